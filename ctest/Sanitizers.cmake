@@ -1,0 +1,5 @@
+# Builds everything with the sanitizers that KPROF_SANITIZE lists.
+if(KPROF_SANITIZE)
+  add_compile_options(-fsanitize=${KPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${KPROF_SANITIZE})
+endif()

@@ -1,0 +1,194 @@
+/* The tables of run.h5, declared once. Row structs, HDF5 types, the spool's records and the format
+ * reference all follow from the lists below. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define FORMAT_VERSION 1
+
+/* clang-format off */
+
+/* Every event table starts with these columns. */
+#define EVENT_COLUMNS(X, row) \
+    X(row, I64, start_ns, "Start, on the host's `CLOCK_MONOTONIC_RAW`") \
+    X(row, I64, duration_ns, "Length; 0 for an instant and for an `EXTRA` row") \
+    X(row, U32, path, "Row of `paths`: the name, the enclosing range and the call site") \
+    X(row, U16, thread, "Thread number, from 0; see `threads`") \
+    X(row, U16, flags, "Sum of the flags listed below")
+
+#define NO_COLUMNS(X, row)
+
+#define MPI_COLUMNS(X, row) \
+    X(row, I64, bytes, "Payload on this rank, counted once") \
+    X(row, U32, request, "Number shared by the rows that post and complete a request; 0 for none") \
+    X(row, I32, peer, "Peer or root, as a rank of `comm`; -1 none, -2 any, -3 `MPI_PROC_NULL`, -4 `MPI_ROOT`") \
+    X(row, I32, tag, "Message tag; -1 none, -2 any") \
+    X(row, U32, comm, "Row of `comms`; 0 for none")
+
+#define COUNTER_COLUMNS(X, row) \
+    X(row, F64, value, "The value given")
+
+#define PROCESS_COLUMNS(X, row) \
+    X(row, I32, rank, "World rank") \
+    X(row, I32, ranks, "Size of the job") \
+    X(row, I64, pid, "Process id") \
+    X(row, I64, start_ns, "When recording began, on the events' clock") \
+    X(row, I64, start_unix_ns, "The same moment, since 1970") \
+    X(row, I64, end_ns, "Exit, or the last sign of life") \
+    X(row, I64, cpu_ns, "User and system time of all threads") \
+    X(row, I64, peak_bytes, "Peak resident memory") \
+    X(row, TEXT, state, "`exited`, `exited without MPI_Finalize`, `running`, `killed` or `running or killed`") \
+    X(row, TEXT, host, "Host name") \
+    X(row, TEXT, boot_id, "The kernel's boot id; equal ids mean one clock") \
+    X(row, TEXT, binding, "CPUs that the main thread may run on") \
+    X(row, TEXT, command, "Command line") \
+    X(row, TEXT, mpi_library, "The MPI's own version line; empty without MPI") \
+    X(row, TEXT, settings, "The kprof settings that were set")
+
+#define PATH_COLUMNS(X, row) \
+    X(row, U32, parent, "Row of the enclosing range, always an earlier one; row 0 is the root") \
+    X(row, U32, module, "Row of `modules` that holds the call site; 0 for unknown") \
+    X(row, U64, offset, "Return address, as that module's ELF file numbers it") \
+    X(row, TEXT, kind, "`mpi`, `range`, `mark` or `counter`") \
+    X(row, TEXT, name, "MPI function, or the name that the program gave")
+
+#define MODULE_COLUMNS(X, row) \
+    X(row, TEXT, file, "Path of the program or shared library") \
+    X(row, TEXT, build_id, "Its GNU build id in hexadecimal, if it has one")
+
+#define COMM_COLUMNS(X, row) \
+    X(row, U32, parent, "Row of the communicator that it was made from; 0 for none") \
+    X(row, U32, sequence, "Which of the parent's collective creations made it, from 1; else 0") \
+    X(row, I32, tag, "Tag of `MPI_Comm_create_group` or `MPI_Intercomm_create`; else -1") \
+    X(row, TEXT, origin, "The call that made it, `MPI_COMM_WORLD`, `MPI_COMM_SELF` or `unknown`") \
+    X(row, TEXT, members, "World ranks in order, such as `0-3,8-16:4`; -1 is outside this job") \
+    X(row, TEXT, remote_members, "The same for an intercommunicator's remote group")
+
+#define THREAD_COLUMNS(X, row) \
+    X(row, U32, thread, "Thread number; numbers are reused after 65,536 threads") \
+    X(row, I32, tid, "The kernel's thread id") \
+    X(row, I64, start_ns, "When the thread took the number")
+
+#define NOTE_COLUMNS(X, row) \
+    X(row, TEXT, key, "Key; of rows with one key, the last holds") \
+    X(row, TEXT, value, "Value")
+
+#define LOSS_COLUMNS(X, row) \
+    X(row, I64, count, "How many; 0 if that is unknown") \
+    X(row, TEXT, cause, "What is missing, and why")
+
+/* X(ID, number in the spool, dataset, row struct, columns, rows in a chunk (about), purpose) */
+#define EVENT_TABLES(X) \
+    X(MPI, 0, mpi, mpi_row, MPI_COLUMNS, 16384, "MPI calls") \
+    X(RANGES, 1, ranges, range_row, NO_COLUMNS, 16384, "Ranges, in the order in which they ended") \
+    X(MARKS, 2, marks, mark_row, NO_COLUMNS, 4096, "Instant marks") \
+    X(COUNTERS, 3, counters, counter_row, COUNTER_COLUMNS, 4096, "Counter values")
+
+/* X(ID, number in the spool, dataset, row struct, columns, 0, purpose) */
+#define DEFINITION_TABLES(X) \
+    X(PROCESS, 32, process, process_row, PROCESS_COLUMNS, 0, "The process, in one row") \
+    X(PATHS, 33, paths, path_row, PATH_COLUMNS, 0, "The places in the program that events come from") \
+    X(MODULES, 34, modules, module_row, MODULE_COLUMNS, 0, "The files that hold call sites") \
+    X(COMMS, 35, comms, comm_row, COMM_COLUMNS, 0, "Communicators, windows and files") \
+    X(THREADS, 36, threads, thread_row, THREAD_COLUMNS, 0, "Threads that recorded something") \
+    X(NOTES, 37, notes, note_row, NOTE_COLUMNS, 0, "The program's notes about the run") \
+    X(LOSSES, 38, losses, loss_row, LOSS_COLUMNS, 0, "What this rank's record lacks")
+
+#define EVENT_FLAGS(X) \
+    X(EXTRA, 1, "A further message or request of the call in the thread's previous row; not a call") \
+    X(UNFINISHED, 2, "Still open at the last sign of life, where it is made to end") \
+    X(SEND, 4, "Sends a message, or belongs to a request that does") \
+    X(RECEIVE, 8, "Receives a message, or belongs to a request that does") \
+    X(COLLECTIVE, 16, "Collective over `comm`, or belongs to a request that is") \
+    X(POSTS, 32, "Starts `request`") \
+    X(COMPLETES, 64, "Completes `request`; for a receive, `peer`, `tag` and `bytes` are the real ones") \
+    X(MATCHES, 128, "A matched probe that took a message; the receive has the same `request`") \
+    X(FREES, 256, "Frees `request` before its completion was seen") \
+    X(CANCELLED, 512, "The request was cancelled and moved nothing") \
+    X(FAILED, 1024, "MPI returned an error")
+
+/* clang-format on */
+
+#define FLAG_ENUMERATOR(name, value, meaning) FLAG_##name = (value),
+enum event_flag {
+    EVENT_FLAGS(FLAG_ENUMERATOR)
+};
+
+/* Stored in place of MPI's own constants, which differ between libraries. */
+enum {
+    PEER_NONE = -1,
+    PEER_ANY = -2,
+    PEER_NULL = -3,
+    PEER_ROOT = -4,
+    TAG_NONE = -1,
+    TAG_ANY = -2,
+};
+
+#define STATE_EXITED "exited"
+
+typedef uint16_t column_U16;
+typedef uint32_t column_U32;
+typedef uint64_t column_U64;
+typedef int32_t column_I32;
+typedef int64_t column_I64;
+typedef double column_F64;
+typedef const char *column_TEXT;
+
+#define ROW_FIELD(row, type, name, meaning) column_##type name;
+#define EVENT_STRUCT(id, number, dataset, row, columns, ...) \
+    struct row {                                             \
+        struct event event;                                  \
+        columns(ROW_FIELD, row)                              \
+    };
+#define DEFINITION_STRUCT(id, number, dataset, row, columns, ...) \
+    struct row {                                                  \
+        columns(ROW_FIELD, row)                                   \
+    };
+
+struct event {
+    EVENT_COLUMNS(ROW_FIELD, event)
+};
+EVENT_TABLES(EVENT_STRUCT)
+DEFINITION_TABLES(DEFINITION_STRUCT)
+
+#define TABLE_ENUMERATOR(id, ...) TABLE_##id,
+enum table_id {
+    EVENT_TABLES(TABLE_ENUMERATOR) DEFINITION_TABLES(TABLE_ENUMERATOR) TABLE_COUNT,
+    EVENT_TABLE_COUNT = TABLE_PROCESS,
+};
+
+enum column_type {
+    COLUMN_U16,
+    COLUMN_U32,
+    COLUMN_U64,
+    COLUMN_I32,
+    COLUMN_I64,
+    COLUMN_F64,
+    COLUMN_TEXT,
+};
+
+struct column_schema {
+    const char *name; /* NULL ends a list */
+    const char *meaning;
+    enum column_type type;
+    size_t offset;
+    size_t bytes;
+};
+
+struct table_schema {
+    const char *name;
+    const char *purpose;
+    const struct column_schema *columns;
+    size_t row_bytes;
+    unsigned spool_number;
+    unsigned chunk_rows;
+};
+
+extern const struct table_schema schema[TABLE_COUNT];
+
+/* The address of a TEXT column's pointer in a row. */
+static inline const char **column_text(const struct column_schema *column, const void *row)
+{
+    return (const char **)((const char *)row + column->offset);
+}

@@ -1,0 +1,89 @@
+#include "base/clock.h"
+
+#include <string.h>
+
+#include "base/files.h"
+
+bool clock_uses_counter;
+
+int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+void clock_choose(void)
+{
+    char source[32];
+    file_read_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                   sizeof source);
+    clock_uses_counter = !strcmp(source, "tsc") || !strcmp(source, "arch_sys_counter");
+}
+
+struct anchor clock_sample(void)
+{
+    struct anchor best = {0};
+    int64_t narrowest = INT64_MAX;
+    /* An interrupt can fall between the readings, so keep the tightest of several. */
+    for (int attempt = 0; attempt < 8; attempt++) {
+        int64_t before = clock_ticks();
+        int64_t ns = clock_ns(EVENT_CLOCK);
+        int64_t width = clock_ticks() - before;
+        if (width < narrowest) {
+            narrowest = width;
+            best = (struct anchor){clock_uses_counter ? before + width / 2 : ns, ns};
+        }
+    }
+    return best;
+}
+
+void timebase_extend(struct timebase *timebase, struct anchor now)
+{
+    uint64_t count = atomic_load_explicit(&timebase->count, memory_order_relaxed);
+    if (count == COUNT_OF(timebase->anchors))
+        return;
+    if (count > 0) {
+        struct anchor origin = timebase->anchors[0];
+        struct anchor last = timebase->anchors[count - 1];
+        if (now.tick <= last.tick)
+            return;
+        now.tick += now.tick - origin.tick;
+        now.ns += now.ns - origin.ns;
+        if (now.ns <= last.ns)
+            return;
+    }
+    timebase->anchors[count] = now;
+    /* Release: whoever sees the count sees the anchor. */
+    atomic_store_explicit(&timebase->count, count + 1, memory_order_release);
+}
+
+bool timebase_valid(const struct timebase *timebase)
+{
+    const struct anchor *anchors = timebase->anchors;
+    uint64_t count = timebase->count;
+    if (count < 2 || count > COUNT_OF(timebase->anchors) || anchors[0].tick < 0 ||
+        anchors[0].ns < 0)
+        return false;
+    for (uint64_t i = 1; i < count; i++)
+        if (anchors[i].tick <= anchors[i - 1].tick || anchors[i].ns <= anchors[i - 1].ns)
+            return false;
+    return true;
+}
+
+struct timeline timebase_line(const struct timebase *timebase, int64_t tick)
+{
+    uint64_t last = atomic_load_explicit(&timebase->count, memory_order_acquire) - 2;
+    uint64_t i = last;
+    while (i > 0 && tick < timebase->anchors[i].tick)
+        i--;
+    struct anchor from = timebase->anchors[i];
+    struct anchor to = timebase->anchors[i + 1];
+    __int128 span_ns = (__int128)(to.ns - from.ns) << TIMELINE_SHIFT;
+    return (struct timeline){
+        .from = i == 0 ? INT64_MIN : from.tick,
+        .to = i == last ? INT64_MAX : to.tick,
+        .origin = from,
+        .ns_per_tick = (int64_t)(span_ns / (to.tick - from.tick)),
+    };
+}

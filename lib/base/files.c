@@ -1,0 +1,111 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *path_format(char path[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (vsnprintf(path, PATH_MAX, format, arguments) >= PATH_MAX)
+        path[0] = '\0';
+    va_end(arguments);
+    return path;
+}
+
+bool path_make_parents(const char *path)
+{
+    char parent[PATH_MAX];
+    char *slash = strrchr(path_format(parent, "%s", path), '/');
+    if (!slash || slash == parent)
+        return true;
+    *slash = '\0';
+    if (mkdir(parent, 0777) == 0 || errno == EEXIST)
+        return true;
+    return errno == ENOENT && path_make_parents(parent) &&
+           (mkdir(parent, 0777) == 0 || errno == EEXIST);
+}
+
+size_t file_read(const char *path, char *text, size_t size)
+{
+    size_t length = 0;
+    FILE *file = fopen(path, "re");
+    if (file) {
+        length = fread(text, 1, size - 1, file);
+        fclose(file);
+    }
+    text[length] = '\0';
+    return length;
+}
+
+void file_read_line(const char *path, char *text, size_t size)
+{
+    file_read(path, text, size);
+    text[strcspn(text, "\n")] = '\0';
+}
+
+int file_open_aside(const char *path, int flags)
+{
+    int fd = open(path, flags | O_CLOEXEC, 0666);
+    int aside = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 200);
+    if (aside < 0)
+        return fd;
+    close(fd);
+    return aside;
+}
+
+static bool within_size_limit(off_t end)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || (rlim_t)end <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+bool file_write_at(int fd, const void *data, size_t bytes, off_t offset)
+{
+    if (!within_size_limit(offset + (off_t)bytes))
+        return false;
+    for (size_t done = 0; done < bytes;) {
+        ssize_t written = pwrite(fd, (const char *)data + done, bytes - done, offset + (off_t)done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
+bool file_allocate(int fd, off_t offset, off_t bytes)
+{
+    if (!within_size_limit(offset + bytes))
+        return false;
+    do
+        errno = posix_fallocate(fd, offset, bytes);
+    while (errno == EINTR);
+    return errno == 0;
+}
+
+int file_lock(const char *path)
+{
+    for (;;) {
+        int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (fd < 0)
+            return -1;
+        /* A process's lock, not flock's: a child that is forked meanwhile must not inherit it. */
+        struct flock whole = {.l_type = F_WRLCK};
+        while (fcntl(fd, F_SETLKW, &whole) != 0 && errno == EINTR)
+            continue;
+        /* The previous holder may have removed the file. */
+        struct stat status;
+        if (fstat(fd, &status) == 0 && status.st_nlink > 0)
+            return fd;
+        close(fd);
+    }
+}

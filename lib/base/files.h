@@ -1,0 +1,33 @@
+/* File operations that the recorder and the tools share. Failures set errno and print nothing. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/compiler.h"
+
+/* Builds a path. One that is too long leaves `path` empty, so that using it fails. Returns `path`.
+ */
+PRINTF_LIKE(2) char *path_format(char path[PATH_MAX], const char *format, ...);
+
+/* Creates every missing directory above `path`. */
+bool path_make_parents(const char *path);
+
+/* Reads the start of a file as a string, empty on failure. Returns its length. */
+size_t file_read(const char *path, char *text, size_t size);
+
+/* The same, up to the first line's end. */
+void file_read_line(const char *path, char *text, size_t size);
+
+/* Opens a file that stays open beside the application's own, on a descriptor out of its way. */
+int file_open_aside(const char *path, int flags);
+
+/* These two fail with EFBIG where the file size limit would otherwise raise SIGXFSZ. */
+bool file_write_at(int fd, const void *data, size_t bytes, off_t offset);
+bool file_allocate(int fd, off_t offset, off_t bytes);
+
+/* Opens `path`, creating it if need be, and waits for an exclusive lock, which closing releases.
+ * On a file system without locks, the file is just opened. */
+int file_lock(const char *path);

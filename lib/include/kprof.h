@@ -1,0 +1,38 @@
+/* kprof's interface for programs, in C and C++.
+ *
+ * Every function may be called from any thread at any time, with or without MPI. None changes
+ * errno. Text is copied, so its buffer is free again when the call returns. Unless ASYNC_TRACE
+ * turns recording on, the calls do nothing. They are not safe in a signal handler. */
+#ifndef KPROF_H
+#define KPROF_H
+
+#define KPROF_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Opens a range on this thread, inside the range that is open there. */
+KPROF_API void kprof_range_push(const char *name);
+
+/* Closes this thread's innermost range. */
+KPROF_API void kprof_range_pop(void);
+
+/* Records an instant. */
+KPROF_API void kprof_mark(const char *name);
+
+/* Records the present value of a quantity, such as a residual or a particle count. */
+KPROF_API void kprof_counter(const char *name, double value);
+
+/* Stores a fact about the run, such as the mesh size. A later value replaces an earlier one. */
+KPROF_API void kprof_note(const char *key, const char *value);
+
+/* Brings the HDF5 file up to date with all of this rank's events so far. Not collective.
+ * Returns 0, or -1 after a line on standard error if the file could not be written. */
+KPROF_API int kprof_flush(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,105 @@
+/* One MPI call on its way through a wrapper. Its row is built in the thread's slot, where a reader
+ * finds it should the call never return. */
+#pragma once
+
+#include "mpi/pmpi.h"
+#include "record/thread.h"
+
+/* Any MPI handle, pointer or integer, as a key. */
+#define HANDLE(handle) ((uint64_t)(uintptr_t)(handle))
+#define HANDLE_AT(pointer) ((pointer) ? HANDLE(*(pointer)) : 0)
+
+struct comm_facts {
+    uint32_t row; /* 0 if unknown */
+    int rank, size;
+    int remote_size; /* 0 unless it is an intercommunicator */
+};
+
+struct call {
+    struct thread *thread;
+    struct mpi_row *row;
+    const char *name;
+    int result;
+    bool row_is_taken; /* by a request, so another request needs another row */
+
+    uint64_t handle; /* of the communicator, window or file */
+    struct comm_facts comm;
+    bool comm_is_new; /* made where kprof could not see it */
+
+    /* The requests that a Wait or Test was given, and their handles before MPI cleared them. */
+    int request_count;
+    const MPI_Request *requests;
+    MPI_Request *handles;
+    MPI_Status status;
+};
+
+/* False if the call is not to be recorded, as when MPI itself makes it within another. */
+ALWAYS_INLINE bool call_begin(struct call *c, const char *name, const void *caller)
+{
+    struct thread *thread = thread_for(CHANNEL_MPI);
+    if (unlikely(!thread || atomic_load_explicit(&thread->slot->in_call, memory_order_relaxed)))
+        return false;
+    const struct path *path = path_find(&thread->paths, thread->scope, PATH_MPI, name, caller);
+    if (unlikely(!path))
+        return false;
+    c->thread = thread;
+    c->name = name;
+    c->row_is_taken = c->comm_is_new = false;
+    c->request_count = 0;
+    c->row = &thread->slot->call;
+    *c->row = (struct mpi_row){
+        .event = {.path = path->row, .thread = thread->number},
+        .peer = PEER_NONE,
+        .tag = TAG_NONE,
+    };
+    return true;
+}
+
+ALWAYS_INLINE void call_enter(struct call *c)
+{
+    c->row->event.start_ns = clock_ticks();
+    /* Release: a reader that sees the call open sees its row. */
+    atomic_store_explicit(&c->thread->slot->in_call, true, memory_order_release);
+}
+
+ALWAYS_INLINE void call_leave(struct call *c, int result)
+{
+    c->row->event.duration_ns = clock_ticks();
+    c->result = result;
+}
+
+ALWAYS_INLINE void call_emit(struct call *c)
+{
+    /* The commit's release keeps this store before the row's. */
+    atomic_store_explicit(&c->thread->slot->in_call, false, memory_order_relaxed);
+    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, *c->row);
+}
+
+/* Emits the row, and turns it into an extra one of the same call. */
+ALWAYS_INLINE void call_next_row(struct call *c)
+{
+    call_emit(c);
+    c->row->event.duration_ns = c->row->event.start_ns;
+    c->row->event.flags = FLAG_EXTRA;
+    c->row->bytes = 0;
+}
+
+ALWAYS_INLINE int32_t stored_peer(int rank)
+{
+    if (likely(rank >= 0))
+        return rank;
+    return rank == MPI_ANY_SOURCE  ? PEER_ANY
+           : rank == MPI_PROC_NULL ? PEER_NULL
+           : rank == MPI_ROOT      ? PEER_ROOT
+                                   : PEER_NONE;
+}
+
+ALWAYS_INLINE int32_t stored_tag(int tag)
+{
+    return likely(tag >= 0) ? tag : tag == MPI_ANY_TAG ? TAG_ANY : TAG_NONE;
+}
+
+ALWAYS_INLINE void with_peer(struct call *c, int rank)
+{
+    c->row->peer = stored_peer(rank);
+}

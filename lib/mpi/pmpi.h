@@ -1,0 +1,59 @@
+/* The application's own MPI, found at run time, since libkprof links to none. */
+#pragma once
+
+#include <mpi.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/compiler.h"
+#include "mpi/parameters.h"
+
+/* clang-format off */
+/* What kprof calls besides the wrapped functions. All of these are local. */
+#define PMPI_HELPERS(X) \
+    X(Pcontrol) X(Query_thread) X(Get_library_version) X(Comm_rank) X(Comm_size) \
+    X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_size) X(Group_translate_ranks) \
+    X(Group_free) X(Type_size_x) X(Get_count) X(Get_elements_x) X(Test_cancelled) X(Topo_test) \
+    X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+
+/* Open MPI's predefined handles are the addresses of its variables. */
+#ifdef OPEN_MPI
+#define PMPI_VARIABLES(X) \
+    X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) \
+    X(ompi_mpi_byte)
+#undef OMPI_PREDEFINED_GLOBAL
+#define OMPI_PREDEFINED_GLOBAL(type, variable) ((type)pmpi.variable)
+#else
+#define PMPI_VARIABLES(X)
+#endif
+
+#define PMPI_FUNCTION(name) __typeof__(PMPI_##name) *name;
+#define PMPI_VARIABLE(name) void *name;
+
+struct pmpi {
+#define CALL(name, ...) PMPI_FUNCTION(name)
+#define LIFECYCLE CALL
+#include "mpi/calls.def"
+    PMPI_HELPERS(PMPI_FUNCTION)
+    PMPI_VARIABLES(PMPI_VARIABLE)
+};
+/* clang-format on */
+
+extern INTERNAL struct pmpi pmpi;
+
+enum pmpi_mode {
+    PMPI_UNRESOLVED,
+    PMPI_RECORD,
+    PMPI_FORWARD, /* MPI calls are not asked for */
+    PMPI_FOREIGN, /* an MPI that this build cannot understand: only forward */
+};
+extern INTERNAL _Atomic enum pmpi_mode pmpi_state;
+
+/* Acquire: whoever sees a mode sees the pointers. */
+ALWAYS_INLINE enum pmpi_mode pmpi_mode(void)
+{
+    return atomic_load_explicit(&pmpi_state, memory_order_acquire);
+}
+
+/* Fills in `pmpi` with the MPI that the code at `caller` uses. False if there is none at all. */
+bool pmpi_resolve(const void *caller);

@@ -1,0 +1,219 @@
+#include "record/blocks.h"
+
+#include <sys/param.h>
+
+#include "base/hash.h"
+#include "base/undisturbed.h"
+#include "spool/spool.h"
+
+enum {
+    MIN_THREAD_BLOCKS = 32,
+    /* A thread waits for a block in slices, so that time spent suspended is not held against storage. */
+    WAIT_SLICES = 50,
+    WAIT_SLICE_MS = 100,
+};
+
+struct queue {
+    struct block *full; /* oldest first */
+    size_t full_count;
+    struct block *parked; /* part full, from threads that ended */
+    struct cursor shared;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t chunk_ready;
+    pthread_cond_t block_freed;
+    struct queue queues[EVENT_TABLE_COUNT];
+    struct block *free; /* last in, first out: few pages are ever touched, and those stay cached */
+    size_t filling, max_filling;
+    uint64_t next_order;
+    bool is_stalled, has_failed, is_closed;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* With this many out of the threads' hands, either one is free or a chunk is ready. */
+static size_t reserved_blocks(void)
+{
+    size_t count = 0;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        count += chunk_blocks(table) + 1;
+    return count;
+}
+
+uint32_t blocks_for_budget(uint64_t bytes)
+{
+    return (uint32_t)MAX(bytes / sizeof(struct block), reserved_blocks() + MIN_THREAD_BLOCKS);
+}
+
+bool blocks_init(void)
+{
+    pool.max_filling = spool->blocks - reserved_blocks();
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    return pthread_cond_init(&pool.chunk_ready, &monotonic) == 0 &&
+           pthread_cond_init(&pool.block_freed, &monotonic) == 0;
+}
+
+/* Returns false at the deadline. */
+static bool wait_until(pthread_cond_t *condition, int64_t deadline_ns)
+{
+    struct timespec deadline = {deadline_ns / NS_PER_S, deadline_ns % NS_PER_S};
+    return pthread_cond_timedwait(condition, &pool.lock, &deadline) != ETIMEDOUT;
+}
+
+static struct block *lease_block(enum table_id table)
+{
+    struct block *block = pool.free;
+    if (block)
+        LL_DELETE(pool.free, block);
+    else if (spool->blocks_touched < spool->blocks)
+        block = spool_block(spool->blocks_touched++);
+    else
+        return NULL;
+    block->table = schema[table].spool_number;
+    atomic_store_explicit(&block->used_bytes, 0, memory_order_relaxed);
+    atomic_store_explicit(&block->order, ORDER_FILLING, memory_order_relaxed);
+    /* Release, and last: a reader ignores the block until it has a lease. */
+    atomic_store_explicit(&block->lease, ++spool->leases, memory_order_release);
+    pool.filling++;
+    return block;
+}
+
+static void put_down(struct cursor *cursor, enum table_id table)
+{
+    struct queue *queue = &pool.queues[table];
+    struct block *block = cursor->block;
+    if (!block)
+        return;
+    if (cursor_has_room(cursor)) {
+        LL_PREPEND(queue->parked, block);
+    } else {
+        atomic_store_explicit(&block->order, pool.next_order++, memory_order_release);
+        DL_APPEND(queue->full, block);
+        pool.filling--;
+        if (++queue->full_count == chunk_blocks(table))
+            pthread_cond_signal(&pool.chunk_ready);
+    }
+    *cursor = (struct cursor){0};
+}
+
+static void pick_up(struct cursor *cursor, enum table_id table)
+{
+    struct queue *queue = &pool.queues[table];
+    struct block *block = queue->parked;
+    if (block)
+        LL_DELETE(queue->parked, block);
+    else if (!(block = lease_block(table)))
+        return;
+    cursor->block = block;
+    cursor->next = block->rows + block->used_bytes;
+    cursor->end = block->rows + block_rows(table) * schema[table].row_bytes;
+}
+
+/* Returns the cursor to write through, or NULL while no block is free. */
+static struct cursor *find_room(struct cursor *cursor, enum table_id table)
+{
+    put_down(cursor, table);
+    /* For good, since going back and forth could put the thread's rows out of order. */
+    cursor->is_shared |= pool.filling >= pool.max_filling && !pool.queues[table].parked;
+    if (cursor->is_shared)
+        cursor = &pool.queues[table].shared;
+    if (!cursor_has_room(cursor)) {
+        put_down(cursor, table);
+        pick_up(cursor, table);
+    }
+    return cursor_has_room(cursor) ? cursor : NULL;
+}
+
+void blocks_append(struct cursor *cursor, enum table_id table, const void *row)
+{
+    UNDISTURBED();
+    pthread_mutex_lock(&pool.lock);
+    struct cursor *room;
+    for (int slices = 0; !(room = find_room(cursor, table)) && !pool.is_stalled;)
+        if (!wait_until(&pool.block_freed, clock_ns(CLOCK_MONOTONIC) + WAIT_SLICE_MS * NS_PER_MS))
+            pool.is_stalled |= ++slices == WAIT_SLICES;
+    if (room) {
+        memcpy(room->next, row, schema[table].row_bytes);
+        cursor_commit(room, schema[table].row_bytes);
+    } else {
+        spool_count_loss(LOSS_STORAGE);
+    }
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void blocks_give_back(struct cursor *cursor, enum table_id table)
+{
+    pthread_mutex_lock(&pool.lock);
+    put_down(cursor, table);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+/* The table whose oldest full block has waited longest, or -1. */
+static int ready_table(void)
+{
+    int ready = -1;
+    for (int table = 0; table < EVENT_TABLE_COUNT && !pool.has_failed; table++)
+        if (pool.queues[table].full_count >= chunk_blocks(table) &&
+            (ready < 0 || pool.queues[table].full->order < pool.queues[ready].full->order))
+            ready = table;
+    return ready;
+}
+
+enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
+                                    struct block **blocks)
+{
+    enum blocks_news news = BLOCKS_TIMEOUT;
+    pthread_mutex_lock(&pool.lock);
+    while (!pool.is_closed && ready_table() < 0 && wait_until(&pool.chunk_ready, deadline_ns))
+        continue;
+    if (pool.is_closed) {
+        news = BLOCKS_CLOSED;
+    } else if (ready_table() >= 0) {
+        news = BLOCKS_CHUNK;
+        *table = ready_table();
+        struct block *block = pool.queues[*table].full;
+        for (size_t i = 0; i < chunk_blocks(*table); i++, block = block->next)
+            blocks[i] = block;
+    }
+    pool.has_failed = false;
+    pthread_mutex_unlock(&pool.lock);
+    return news;
+}
+
+void blocks_release(enum table_id table)
+{
+    struct queue *queue = &pool.queues[table];
+    pthread_mutex_lock(&pool.lock);
+    for (size_t i = chunk_blocks(table); i > 0; i--) {
+        struct block *block = queue->full;
+        DL_DELETE(queue->full, block);
+        /* The unlock below puts this before any store of the block's next owner. */
+        atomic_store_explicit(&block->lease, 0, memory_order_release);
+        LL_PREPEND(pool.free, block);
+    }
+    queue->full_count -= chunk_blocks(table);
+    pool.is_stalled = pool.is_closed;
+    pthread_cond_broadcast(&pool.block_freed);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void stall(bool *reason)
+{
+    pthread_mutex_lock(&pool.lock);
+    *reason = pool.is_stalled = true;
+    pthread_cond_broadcast(&pool.block_freed);
+    pthread_cond_signal(&pool.chunk_ready);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void blocks_report_failure(void)
+{
+    stall(&pool.has_failed);
+}
+
+void blocks_close(void)
+{
+    stall(&pool.is_closed);
+}

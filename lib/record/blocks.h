@@ -1,0 +1,54 @@
+/* The pool of event blocks, between the threads that fill them and the one that drains them. */
+#pragma once
+
+#include <string.h>
+
+#include "spool/layout.h"
+
+/* A thread's place in its block of one table. Start it zeroed. */
+struct cursor {
+    char *next, *end;
+    struct block *block;
+    bool is_shared; /* there were more threads than blocks: this one writes under the lock */
+};
+
+/* How many blocks fit into `bytes`, or the least that works. */
+uint32_t blocks_for_budget(uint64_t bytes);
+bool blocks_init(void);
+
+ALWAYS_INLINE bool cursor_has_room(const struct cursor *cursor)
+{
+    return cursor->next != cursor->end;
+}
+
+/* Publishes the row that was written at cursor->next. */
+ALWAYS_INLINE void cursor_commit(struct cursor *cursor, size_t row_bytes)
+{
+    cursor->next += row_bytes;
+    /* Release: a reader that sees the count, now or after a kill, sees the row. */
+    atomic_store_explicit(&cursor->block->used_bytes,
+                          (uint32_t)(cursor->next - cursor->block->rows), memory_order_release);
+}
+
+/* Appends a row when the cursor has no room. Waits for a block, but not for stalled storage. */
+void blocks_append(struct cursor *cursor, enum table_id table, const void *row);
+
+/* Hands a finished thread's block on to the next thread that needs one. */
+void blocks_give_back(struct cursor *cursor, enum table_id table);
+
+enum blocks_news {
+    BLOCKS_CHUNK,
+    BLOCKS_TIMEOUT,
+    BLOCKS_CLOSED,
+};
+
+/* Waits until `deadline_ns` on CLOCK_MONOTONIC for a chunk's worth of full blocks, which it lists in
+ * order. They stay first in line until blocks_release. */
+enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
+                                    struct block **blocks);
+void blocks_release(enum table_id table);
+
+/* Storage failed: threads drop rows at once, and no chunk is offered before the next timeout. */
+void blocks_report_failure(void);
+
+void blocks_close(void);

@@ -1,0 +1,145 @@
+#include "record/paths.h"
+
+#include <stdlib.h>
+
+#include "base/undisturbed.h"
+#include "record/modules.h"
+#include "spool/spool.h"
+
+enum {
+    MAX_NAME_BYTES = 1024,
+    NAMES_BUDGET_BYTES = 8 << 20,
+    /* Past the budget, this much more lets "(other)" and MPI calls keep their place in the tree. */
+    OVERFLOW_BUDGET_BYTES = 2 << 20,
+};
+
+static const char *const kind_names[] = {
+    [PATH_MPI] = "mpi",
+    [PATH_RANGE] = "range",
+    [PATH_MARK] = "mark",
+    [PATH_COUNTER] = "counter",
+};
+
+struct key {
+    uint32_t parent;
+    enum path_kind kind;
+    char name[MAX_NAME_BYTES + 1];
+};
+
+/* One name in one range, with a path for each of its call sites. */
+struct place {
+    UT_hash_handle hh;
+    struct path *paths; /* most recently used first */
+    char key[];
+};
+
+static struct {
+    pthread_mutex_t lock;
+    struct place *places;
+    size_t used_bytes;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool paths_init(void)
+{
+    return spool_define(TABLE_PATHS, &(struct path_row){0}) == ROOT_SCOPE &&
+           spool_define(TABLE_MODULES, &(struct module_row){0}) == 0;
+}
+
+static struct place *find_place(const struct path *wanted, size_t budget_bytes)
+{
+    struct key key;
+    size_t length = strnlen(wanted->name, MAX_NAME_BYTES);
+    key.parent = wanted->parent;
+    key.kind = wanted->kind;
+    memcpy(key.name, wanted->name, length);
+    key.name[length] = '\0';
+    size_t key_bytes = offsetof(struct key, name) + length + 1;
+
+    struct place *place;
+    HASH_FIND(hh, table.places, &key, key_bytes, place);
+    if (place || table.used_bytes > budget_bytes || !(place = calloc(1, sizeof *place + key_bytes)))
+        return place;
+    memcpy(place->key, &key, key_bytes);
+    HASH_ADD(hh, table.places, key, key_bytes, place);
+    if (!place->hh.tbl) {
+        free(place);
+        return NULL;
+    }
+    table.used_bytes += sizeof *place + key_bytes;
+    if (wanted->name[length])
+        spool_count_loss(LOSS_LONG_NAME);
+    return place;
+}
+
+static struct path *new_path(const struct place *place, const struct path *wanted)
+{
+    const char *name = place->key + offsetof(struct key, name);
+    struct path_row row = {.parent = wanted->parent, .kind = kind_names[wanted->kind], .name = name};
+    row.module = module_locate(wanted->caller, &row.offset);
+    struct path *path = malloc(sizeof *path);
+    int64_t index = path ? spool_define(TABLE_PATHS, &row) : -1;
+    if (index < 0) {
+        free(path);
+        return NULL;
+    }
+    *path = *wanted;
+    path->name = wanted->kind == PATH_MPI ? wanted->name : name;
+    path->row = (uint32_t)index;
+    path->scope = place->paths ? place->paths->scope : path->row;
+    table.used_bytes += sizeof *path;
+    return path;
+}
+
+/* Makes the path only while memory stays within `budget_bytes`. */
+static struct path *find_path(const struct path *wanted, size_t budget_bytes)
+{
+    struct place *place = find_place(wanted, budget_bytes);
+    if (!place)
+        return NULL;
+    struct path *path;
+    LL_SEARCH_SCALAR(place->paths, path, caller, wanted->caller);
+    if (path)
+        LL_DELETE(place->paths, path);
+    else if (table.used_bytes > budget_bytes || !(path = new_path(place, wanted)))
+        return NULL;
+    LL_PREPEND(place->paths, path);
+    return path;
+}
+
+/* What is left when names have filled their memory. The last resort is bounded by the number of
+ * call sites. */
+static struct path *find_stand_in(struct path wanted)
+{
+    spool_count_loss(LOSS_NAMES);
+    if (wanted.kind != PATH_MPI)
+        wanted.name = "(other)";
+    struct path *path = find_path(&wanted, NAMES_BUDGET_BYTES + OVERFLOW_BUDGET_BYTES);
+    wanted.parent = ROOT_SCOPE;
+    return path ? path : find_path(&wanted, SIZE_MAX);
+}
+
+static const struct path *intern(const struct path *wanted)
+{
+    UNDISTURBED();
+    pthread_mutex_lock(&table.lock);
+    /* An MPI call keeps its name in any case, so for it the overflow is no loss. */
+    size_t budget_bytes = NAMES_BUDGET_BYTES + (wanted->kind == PATH_MPI ? OVERFLOW_BUDGET_BYTES : 0);
+    struct path *path = find_path(wanted, budget_bytes);
+    if (!path && table.used_bytes > budget_bytes)
+        path = find_stand_in(*wanted);
+    pthread_mutex_unlock(&table.lock);
+    return path;
+}
+
+const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
+                               const char *name, const void *caller)
+{
+    /* A second entry, by content, keeps names from one buffer or from the heap off the lock. */
+    unsigned content;
+    HASH_VALUE(name, strnlen(name, MAX_NAME_BYTES), content);
+    const struct path **entry = path_cache_entry(cache, parent, content, caller);
+    if (!path_is(*entry, parent, kind, name, caller))
+        *entry = intern(
+            &(struct path){.caller = caller, .name = name, .parent = parent, .kind = kind});
+    return *path_cache_entry(cache, parent, (uintptr_t)name, caller) = *entry;
+}

@@ -1,0 +1,98 @@
+#include "record/process.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/intlist.h"
+#include "base/settings.h"
+#include "spool/spool.h"
+
+enum {
+    MAX_CPUS = 8192,
+    MAX_COMMAND_BYTES = 16384,
+};
+
+static char *describe_binding(void)
+{
+    cpu_set_t set[MAX_CPUS / CPU_SETSIZE];
+    int *cpus = malloc(MAX_CPUS * sizeof *cpus);
+    size_t count = 0;
+    if (cpus && sched_getaffinity(getpid(), sizeof set, set) == 0)
+        for (int cpu = 0; cpu < MAX_CPUS; cpu++)
+            if (CPU_ISSET_S(cpu, sizeof set, set))
+                cpus[count++] = cpu;
+    char *text = intlist_format(cpus, count);
+    free(cpus);
+    return text;
+}
+
+static char *describe_command(void)
+{
+    char *text = malloc(MAX_COMMAND_BYTES);
+    size_t length = text ? file_read("/proc/self/cmdline", text, MAX_COMMAND_BYTES) : 0;
+    for (size_t i = 0; i + 1 < length; i++)
+        if (!text[i])
+            text[i] = ' ';
+    return text;
+}
+
+bool process_define(const struct identity *identity, const char *mpi_library)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    char boot_id[64];
+    gethostname(host, sizeof host - 1);
+    file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+    char *binding = describe_binding();
+    char *command = describe_command();
+    char *settings = settings_describe();
+    int64_t start_ns = spool->timebase.anchors[0].ns;
+    /* The writer fills in the columns that change, from the header. */
+    struct process_row row = {
+        .rank = identity->rank,
+        .ranks = identity->ranks,
+        .pid = getpid(),
+        .start_ns = start_ns,
+        .start_unix_ns = clock_ns(CLOCK_REALTIME) - (clock_ns(EVENT_CLOCK) - start_ns),
+        .host = host,
+        .boot_id = boot_id,
+        .binding = binding,
+        .command = command,
+        .mpi_library = mpi_library,
+        .settings = settings,
+    };
+    bool defined = spool_define(TABLE_PROCESS, &row) >= 0;
+    free(settings);
+    free(command);
+    free(binding);
+    return defined;
+}
+
+void process_extend_timebase(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    struct anchor now = clock_sample();
+    timebase_extend(&spool->timebase, now);
+    spool->alive_tick = now.tick;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Not getrusage: its peak includes that of the process that started this one. */
+static int64_t peak_bytes(void)
+{
+    char status[4096];
+    file_read("/proc/self/status", status, sizeof status);
+    const char *line = strstr(status, "VmHWM:");
+    return line ? strtoll(line + strlen("VmHWM:"), NULL, 10) * 1024 : 0;
+}
+
+void process_pulse(void)
+{
+    spool->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    spool->peak_bytes = peak_bytes();
+    process_extend_timebase();
+}

@@ -1,0 +1,41 @@
+/* The recorder's life in a process: settings, start at the first event, flush, exit. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/compiler.h"
+#include "base/settings.h"
+
+/* What is being recorded. It starts with every bit set, so that the first call of any kind leaves
+ * the fast path and has the settings read. */
+extern INTERNAL _Atomic unsigned recorder_channels;
+
+ALWAYS_INLINE bool recorder_may_want(enum channel channels)
+{
+    return atomic_load_explicit(&recorder_channels, memory_order_relaxed) & channels;
+}
+
+/* The sure answer: reads the settings, the first time. */
+bool recorder_wants(enum channel channels);
+
+/* Starts recording if the settings ask for any of `channels`. Returns whether it runs. */
+bool recorder_start(enum channel channels);
+
+/* Whether recording has begun, and not been ended by exit or left behind by fork. */
+bool recorder_is_running(void);
+
+/* Whether this process should be the one to report what holds for the whole job. */
+bool recorder_speaks_for_job(void);
+
+/* Notes in the trace, if there is one, that something is missing from it. */
+void recorder_note_gap(const char *cause);
+
+/* MPI has the last word on who this process is. */
+void recorder_mpi_started(int rank, int ranks, const char *library);
+void recorder_mpi_finished(void);
+
+/* Puts the spool on storage. */
+void recorder_sync(void);
+
+/* Also brings the HDF5 file up to date. */
+bool recorder_flush(void);

@@ -1,0 +1,113 @@
+#include "record/thread.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/undisturbed.h"
+#include "spool/spool.h"
+
+THREAD_LOCAL struct thread *this_thread;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_key_t exit_key;
+    struct thread *idle; /* of threads that ended: slot and cache serve the next one */
+    uint16_t next_number;
+    unsigned char numbers_in_use[(UINT16_MAX + 1) / NBBY];
+} threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void detach(void *data)
+{
+    UNDISTURBED();
+    struct thread *thread = data;
+    if (!recorder_is_running())
+        return;
+    thread->unrecorded = 0;
+    while (thread->slot->depth > 0)
+        thread_pop(thread, FLAG_UNFINISHED);
+    thread->slot->in_call = false;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        blocks_give_back(&thread->cursors[table], table);
+        thread->cursors[table].is_shared = false;
+    }
+    this_thread = NULL;
+
+    pthread_mutex_lock(&threads.lock);
+    clrbit(threads.numbers_in_use, thread->number);
+    LL_PREPEND(threads.idle, thread);
+    pthread_mutex_unlock(&threads.lock);
+}
+
+static void create_exit_key(void)
+{
+    pthread_key_create(&threads.exit_key, detach);
+}
+
+static struct thread *take_thread(void)
+{
+    struct thread *thread = threads.idle;
+    if (thread) {
+        LL_DELETE(threads.idle, thread);
+    } else if (!(thread = calloc(1, sizeof *thread)) || !(thread->slot = spool_add_slot())) {
+        free(thread);
+        return NULL;
+    }
+    /* There are more numbers than slots, so this ends. */
+    while (isset(threads.numbers_in_use, threads.next_number))
+        threads.next_number++;
+    thread->slot->thread = thread->number = threads.next_number++;
+    setbit(threads.numbers_in_use, thread->number);
+    return thread;
+}
+
+struct thread *thread_attach(enum channel channel)
+{
+    UNDISTURBED();
+    if (!recorder_start(channel))
+        return NULL;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_exit_key);
+
+    pthread_mutex_lock(&threads.lock);
+    struct thread *thread = take_thread();
+    pthread_mutex_unlock(&threads.lock);
+    if (!thread) {
+        spool_count_loss(LOSS_RESOURCES);
+        return NULL;
+    }
+    pthread_setspecific(threads.exit_key, thread);
+    spool_define(TABLE_THREADS, &(struct thread_row){thread->number, (int32_t)syscall(SYS_gettid),
+                                                     clock_ns(EVENT_CLOCK)});
+    return this_thread = thread;
+}
+
+void *thread_grow_scratch(struct thread *thread, size_t bytes)
+{
+    UNDISTURBED();
+    free(thread->scratch);
+    thread->scratch = malloc(2 * bytes);
+    thread->scratch_bytes = thread->scratch ? 2 * bytes : 0;
+    if (!thread->scratch)
+        spool_count_loss(LOSS_RESOURCES);
+    return thread->scratch;
+}
+
+void thread_skip_push(struct thread *thread)
+{
+    /* Where the path could not be made, that was counted. */
+    if (thread->slot->depth == MAX_DEPTH)
+        spool_count_loss(LOSS_DEPTH);
+    else if (thread->unrecorded)
+        spool_count_loss(LOSS_STORAGE);
+    thread->unrecorded++;
+}
+
+void thread_skip_pop(struct thread *thread)
+{
+    if (thread->unrecorded)
+        thread->unrecorded--;
+    else
+        spool_count_loss(LOSS_UNBALANCED);
+}

@@ -1,0 +1,91 @@
+/* A thread's recording state, and the hot path that every event source uses. */
+#pragma once
+
+#include "record/blocks.h"
+#include "record/paths.h"
+#include "record/recorder.h"
+
+struct thread {
+    struct slot *slot;
+    uint32_t scope;       /* the parent of an event that happens now */
+    uint32_t unrecorded;  /* open ranges that have no frame */
+    uint16_t number;
+    struct cursor cursors[EVENT_TABLE_COUNT];
+    void *scratch;
+    size_t scratch_bytes;
+    struct thread *next; /* among the idle */
+    struct path_cache paths;
+};
+
+extern INTERNAL THREAD_LOCAL struct thread *this_thread;
+
+struct thread *thread_attach(enum channel channel);
+
+/* The calling thread, or NULL if `channel` is not being recorded. */
+ALWAYS_INLINE struct thread *thread_for(enum channel channel)
+{
+    if (!recorder_may_want(channel))
+        return NULL;
+    return likely(this_thread) ? this_thread : thread_attach(channel);
+}
+
+/* At least `bytes` of memory, valid until the next call; NULL, with the loss counted, without. */
+void *thread_grow_scratch(struct thread *thread, size_t bytes);
+
+ALWAYS_INLINE void *thread_scratch(struct thread *thread, size_t bytes)
+{
+    return likely(bytes <= thread->scratch_bytes) ? thread->scratch
+                                                  : thread_grow_scratch(thread, bytes);
+}
+
+/* Appends a row of type `type`. A macro, so that the row is built in its block and not copied. */
+#define THREAD_APPEND(thread, table, type, ...)                      \
+    do {                                                             \
+        struct cursor *cursor_ = &(thread)->cursors[table];          \
+        if (likely(cursor_has_room(cursor_))) {                      \
+            *(type *)cursor_->next = (__VA_ARGS__);                  \
+            cursor_commit(cursor_, sizeof(type));                    \
+        } else {                                                     \
+            type row_ = (__VA_ARGS__);                               \
+            blocks_append(cursor_, table, &row_);                    \
+        }                                                            \
+    } while (0)
+
+/* Counts a push that cannot be recorded, so that its pop is skipped too. */
+void thread_skip_push(struct thread *thread);
+void thread_skip_pop(struct thread *thread);
+
+ALWAYS_INLINE void thread_push(struct thread *thread, enum path_kind kind, const char *name,
+                               const void *caller)
+{
+    struct slot *slot = thread->slot;
+    uint32_t depth = atomic_load_explicit(&slot->depth, memory_order_relaxed);
+    const struct path *path = likely(depth < MAX_DEPTH && !thread->unrecorded)
+                                  ? path_find(&thread->paths, thread->scope, kind, name, caller)
+                                  : NULL;
+    if (unlikely(!path)) {
+        thread_skip_push(thread);
+        return;
+    }
+    slot->frames[depth] = (struct frame){clock_ticks(), path->row, thread->scope};
+    /* Release: a reader that sees the depth sees the frame. */
+    atomic_store_explicit(&slot->depth, depth + 1, memory_order_release);
+    thread->scope = path->scope;
+}
+
+ALWAYS_INLINE void thread_pop(struct thread *thread, uint16_t flags)
+{
+    int64_t end_tick = clock_ticks();
+    struct slot *slot = thread->slot;
+    uint32_t depth = atomic_load_explicit(&slot->depth, memory_order_relaxed);
+    if (unlikely(depth == 0 || thread->unrecorded)) {
+        thread_skip_pop(thread);
+        return;
+    }
+    const struct frame *frame = &slot->frames[depth - 1];
+    /* The commit's release keeps this store before the row's. */
+    atomic_store_explicit(&slot->depth, depth - 1, memory_order_relaxed);
+    thread->scope = frame->outer_scope;
+    THREAD_APPEND(thread, TABLE_RANGES, struct event,
+                  (struct event){frame->start_tick, end_tick, frame->path, thread->number, flags});
+}

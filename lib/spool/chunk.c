@@ -1,0 +1,73 @@
+#include "spool/chunk.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "spool/deflate.h"
+#include "spool/shuffle.h"
+
+size_t chunk_max_bytes(void)
+{
+    size_t most = BLOCK_DATA_BYTES;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        most = MAX(most, chunk_rows(table) * schema[table].row_bytes);
+    return most;
+}
+
+bool chunk_init(struct chunk *chunk)
+{
+    *chunk = (struct chunk){.deflater = deflater_new(), .planes = malloc(chunk_max_bytes())};
+    return chunk->deflater && chunk->planes;
+}
+
+void chunk_destroy(struct chunk *chunk)
+{
+    free(chunk->deflater);
+    free(chunk->planes);
+}
+
+void chunk_begin(struct chunk *chunk, enum table_id table, size_t capacity,
+                 const struct timebase *timebase)
+{
+    chunk->timebase = timebase;
+    chunk->row_bytes = schema[table].row_bytes;
+    chunk->capacity = capacity;
+    chunk->rows = 0;
+}
+
+/* Start and end are converted alike, so events that nest in ticks also nest in nanoseconds. */
+static void convert_times(const struct timebase *timebase, char *rows, size_t count,
+                          size_t row_bytes)
+{
+    struct timeline line = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct event *event = (struct event *)(rows + i * row_bytes);
+        /* A thread that moved to another core may have read an end just before its start. */
+        int64_t end_tick = MAX(event->start_ns, event->duration_ns);
+        event->start_ns = timebase_ns(timebase, &line, event->start_ns);
+        event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
+    }
+}
+
+void chunk_add(struct chunk *chunk, const void *rows, size_t count)
+{
+    /* On a copy: the block must stay as it is until its chunk is in the journal. */
+    _Alignas(64) char copy[BLOCK_DATA_BYTES];
+    size_t row_bytes = chunk->row_bytes;
+    for (size_t done = 0, piece; done < count; done += piece) {
+        piece = MIN(count - done, sizeof copy / row_bytes);
+        memcpy(copy, (const char *)rows + done * row_bytes, piece * row_bytes);
+        convert_times(chunk->timebase, copy, piece, row_bytes);
+        shuffle(chunk->planes + chunk->rows, chunk->capacity, copy, piece, row_bytes);
+        chunk->rows += piece;
+    }
+}
+
+size_t chunk_pack(struct chunk *chunk, void *out)
+{
+    for (size_t plane = 0; plane < chunk->row_bytes; plane++)
+        memset(chunk->planes + plane * chunk->capacity + chunk->rows, 0,
+               chunk->capacity - chunk->rows);
+    return deflate_stream(chunk->deflater, chunk->planes, chunk->capacity * chunk->row_bytes, out);
+}

@@ -1,0 +1,40 @@
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
+
+add_library(kprof_tools STATIC
+  common/progress.c common/table.c
+  store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
+  store/publish.c store/recovery.c store/snapshot.c store/trace.c
+  analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
+  analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c
+  render/csv.c render/json.c render/markdown.c render/output.c render/values.c)
+target_include_directories(kprof_tools PUBLIC .)
+target_link_libraries(kprof_tools
+  PUBLIC PkgConfig::GLIB
+  PRIVATE kprof_base kprof_format HDF5::HDF5 PkgConfig::JSON m)
+if(LIBDEFLATE_FOUND AND NOT KPROF_ZLIB_ONLY)
+  target_sources(kprof_tools PRIVATE store/inflate_libdeflate.c)
+  target_link_libraries(kprof_tools PRIVATE PkgConfig::LIBDEFLATE)
+else()
+  target_sources(kprof_tools PRIVATE store/inflate_zlib.c)
+  target_link_libraries(kprof_tools PRIVATE ZLIB::ZLIB)
+endif()
+
+function(add_command name library)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library})
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${KPROF_BIN} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${name})
+endfunction()
+add_command(kprof-merge kprof_tools merge/main.c merge/options.c)
+add_command(kprof-write kprof_tools write/main.c)
+add_command(kprof-run kprof_base run/main.c)
+target_compile_definitions(kprof-run PRIVATE
+  BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}" LIBRARY_SONAME="${KPROF_SONAME}")
+
+add_executable(kprof-reference reference/main.c)
+target_link_libraries(kprof-reference PRIVATE kprof_base)
+set_target_properties(kprof-reference PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

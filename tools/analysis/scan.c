@@ -1,0 +1,180 @@
+#include "analysis/scan.h"
+
+#include <sched.h>
+
+#include "common/progress.h"
+
+/* Rows are handed over in pieces that stay in the first-level cache. */
+enum {
+    PIECE_BYTES = 16384
+};
+
+struct visit {
+    void *state;
+    int rank;
+    int holders; /* workers, and the scan while it still hands out the rank's batches */
+};
+
+struct scan {
+    GMutex lock;
+    struct trace *trace;
+    const struct selection *selection;
+    const struct visitor *visitor;
+    void *context;
+    bool has_failed;
+
+    /* What comes next */
+    size_t next_rank;
+    struct visit *visit;
+    struct group *group;
+    int table;
+    size_t batch;
+    size_t batches_done, batches; /* of this rank */
+};
+
+struct worker {
+    struct scan *scan;
+    int index;
+    struct visit *visit;
+    enum table_id table;
+    struct batch batch;
+};
+
+static void let_go(struct scan *scan, struct visit **visit)
+{
+    if (*visit && --(*visit)->holders == 0) {
+        scan->visitor->end_rank((*visit)->state);
+        g_free(*visit);
+    }
+    *visit = NULL;
+}
+
+static void close_rank(struct scan *scan)
+{
+    g_clear_pointer(&scan->group, group_close);
+    let_go(scan, &scan->visit);
+}
+
+static void open_rank(struct scan *scan, int rank)
+{
+    scan->group = group_open(scan->trace, rank);
+    void *state = scan->group ? scan->visitor->begin_rank(scan->context, scan->group, rank) : NULL;
+    if (!state) {
+        scan->has_failed = true;
+        return;
+    }
+    scan->visit = g_new(struct visit, 1);
+    *scan->visit = (struct visit){state, rank, 1};
+    scan->table = 0;
+    scan->batch = scan->batches_done = scan->batches = 0;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        scan->batches += group_batches(scan->group, table);
+}
+
+/* Moves on to a batch that has not been handed out. False at the end. */
+static bool advance(struct scan *scan)
+{
+    const GArray *ranks = scan->trace->ranks;
+    while (!scan->has_failed && scan->batches_done == scan->batches) {
+        close_rank(scan);
+        if (scan->next_rank == ranks->len)
+            return false;
+        int rank = g_array_index(ranks, int, scan->next_rank++);
+        if (selection_has_rank(scan->selection, rank))
+            open_rank(scan, rank);
+    }
+    if (scan->has_failed)
+        return false;
+    for (; scan->batch == group_batches(scan->group, scan->table); scan->table++)
+        scan->batch = 0;
+    double part = (double)scan->batches_done++ / (double)scan->batches;
+    progress_show("reading events", ((double)scan->next_rank - 1 + part) / ranks->len);
+    return true;
+}
+
+static void switch_rank(struct worker *worker, struct visit *visit)
+{
+    const struct visitor *visitor = worker->scan->visitor;
+    if (worker->visit == visit)
+        return;
+    if (worker->visit)
+        visitor->leave(worker->visit->state, worker->index);
+    let_go(worker->scan, &worker->visit);
+    worker->visit = visit;
+    if (visit) {
+        visit->holders++;
+        visitor->enter(visit->state, worker->index);
+    }
+}
+
+/* Hands in the verdict on the worker's last batch, and fetches its next. */
+static bool take_batch(struct worker *worker, const char *damage)
+{
+    struct scan *scan = worker->scan;
+    g_mutex_lock(&scan->lock);
+    if (damage && !scan->has_failed)
+        scan->has_failed = !trace_damaged(scan->trace, worker->visit->rank, worker->table, damage);
+    bool has_batch = advance(scan);
+    if (has_batch) {
+        worker->table = scan->table;
+        has_batch = group_fetch(scan->group, scan->table, scan->batch++, &worker->batch);
+        scan->has_failed = !has_batch;
+    }
+    switch_rank(worker, has_batch ? scan->visit : NULL);
+    g_mutex_unlock(&scan->lock);
+    return has_batch;
+}
+
+static const char *visit_batch(struct worker *worker)
+{
+    const struct visitor *visitor = worker->scan->visitor;
+    const struct batch *batch = &worker->batch;
+    if (!batch_decode(&worker->batch))
+        return "a chunk does not decompress";
+    _Alignas(64) char rows[PIECE_BYTES];
+    size_t piece = PIECE_BYTES / batch->row_bytes / 64 * 64;
+    const char *damage = NULL;
+    for (size_t first = 0; !damage && first < batch->rows; first += piece) {
+        size_t count = MIN(piece, batch->rows - first);
+        batch_rows(batch, first, count, visitor->wanted_bytes, rows);
+        damage = visitor->rows(worker->visit->state, worker->index, worker->table, rows, count);
+    }
+    return damage;
+}
+
+static void *work(void *data)
+{
+    struct worker *worker = data;
+    for (const char *damage = NULL; take_batch(worker, damage);)
+        damage = visit_batch(worker);
+    batch_destroy(&worker->batch);
+    return NULL;
+}
+
+static int usable_cores(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MAX_WORKERS;
+}
+
+bool scan(struct trace *trace, const struct selection *selection, const struct visitor *visitor,
+          void *context)
+{
+    struct scan scan = {.trace = trace, .selection = selection, .visitor = visitor, .context = context};
+    struct worker workers[MAX_WORKERS];
+    GThread *threads[MAX_WORKERS] = {0};
+    int count = CLAMP(usable_cores(), 1, MAX_WORKERS);
+    for (int i = 0; i < count; i++) {
+        workers[i] = (struct worker){.scan = &scan, .index = i};
+        /* A login node may refuse more threads; the others then do the work. */
+        if (i > 0)
+            threads[i] = g_thread_try_new("scan", work, &workers[i], NULL);
+    }
+    work(&workers[0]);
+    for (int i = 1; i < count; i++)
+        if (threads[i])
+            g_thread_join(threads[i]);
+    close_rank(&scan);
+    progress_clear();
+    return !scan.has_failed;
+}

@@ -1,0 +1,26 @@
+/* Which ranks, and which stretch of time, a report is about. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct selection {
+    bool *ranks;          /* by rank; NULL for all */
+    int64_t from_ns, to_ns; /* since the run began */
+};
+
+#define WHOLE_RUN ((struct selection){NULL, INT64_MIN, INT64_MAX})
+
+static inline bool selection_has_rank(const struct selection *selection, int rank)
+{
+    return !selection->ranks || selection->ranks[rank];
+}
+
+/* These two report what is wrong with the text. */
+
+/* "0-3,8,16-31:4", of a job of `ranks`. The caller frees the result. */
+bool *selection_parse_ranks(const char *text, int ranks);
+
+/* "1.5s", "200 ms", "2min"; a bare number is in seconds. */
+bool selection_parse_time(const char *text, int64_t *ns);

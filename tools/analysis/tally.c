@@ -1,0 +1,87 @@
+#include "analysis/tally.h"
+
+#include <math.h>
+
+/* Larger times are damage. The bound keeps a start plus a duration from overflowing. */
+#define TIME_BITS 62
+
+void sums_add(struct sums *into, const struct sums *from)
+{
+    if (from->calls) {
+        into->min_ns = into->calls ? MIN(into->min_ns, from->min_ns) : from->min_ns;
+        into->max_ns = MAX(into->max_ns, from->max_ns);
+    }
+    into->calls += from->calls;
+    into->bytes += from->bytes;
+    into->time_ns += from->time_ns;
+}
+
+void samples_add(struct samples *into, const struct samples *from)
+{
+    if (from->count) {
+        into->min = into->count ? MIN(into->min, from->min) : from->min;
+        into->max = into->count ? MAX(into->max, from->max) : from->max;
+    }
+    into->count += from->count;
+    into->not_finite += from->not_finite;
+    into->sum += from->sum;
+}
+
+ALWAYS_INLINE void add_call(struct path_tally *path, uint64_t duration_ns)
+{
+    path->sums.calls++;
+    path->sums.time_ns += duration_ns;
+    path->sums.min_ns = MIN(path->sums.min_ns, duration_ns);
+    path->sums.max_ns = MAX(path->sums.max_ns, duration_ns);
+    if (unlikely(!*path->durations))
+        *path->durations = g_new0(struct histogram, 1);
+    histogram_add(*path->durations, duration_ns);
+}
+
+/* Inlined apart for the common cases, whose loops then test for neither table nor window. An event
+ * that straddles the window's edge counts with the time inside; its bytes count where it starts. */
+ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, bool has_window,
+                                   const char *rows, size_t count)
+{
+    const size_t row_bytes = schema[table].row_bytes;
+    const struct tally fixed = *tally;
+    for (const char *row = rows; row < rows + count * row_bytes; row += row_bytes) {
+        const struct event *event = (const struct event *)row;
+        if (unlikely(event->path == 0 || event->path >= fixed.path_count))
+            return "a row's path is not in the table of paths";
+        if (unlikely((uint64_t)(event->start_ns | event->duration_ns) >> TIME_BITS))
+            return "a row has an impossible time";
+        struct path_tally *path = &fixed.paths[event->path];
+
+        int64_t duration_ns = event->duration_ns;
+        bool starts_inside = !has_window || event->start_ns >= fixed.from_ns;
+        if (has_window) {
+            int64_t end_ns = event->start_ns + duration_ns;
+            if (event->start_ns >= fixed.to_ns || (!starts_inside && end_ns <= fixed.from_ns))
+                continue;
+            duration_ns = MIN(end_ns, fixed.to_ns) - MAX(event->start_ns, fixed.from_ns);
+        }
+        if (table == TABLE_MPI && starts_inside)
+            path->sums.bytes += (uint64_t)((const struct mpi_row *)row)->bytes;
+        if (table == TABLE_COUNTERS) {
+            double value = ((const struct counter_row *)row)->value;
+            samples_add(&path->samples, isfinite(value) ? &(struct samples){1, 0, value, value, value}
+                                                        : &(struct samples){.not_finite = 1});
+        }
+        if (unlikely(event->flags & FLAG_UNFINISHED))
+            tally->unfinished++;
+        if (!(event->flags & FLAG_EXTRA))
+            add_call(path, (uint64_t)duration_ns);
+    }
+    return NULL;
+}
+
+const char *tally_rows(struct tally *tally, enum table_id table, const char *rows, size_t count)
+{
+    bool has_window = tally->from_ns != INT64_MIN || tally->to_ns != INT64_MAX;
+    if (!has_window && table == TABLE_MPI)
+        return add_rows(tally, TABLE_MPI, false, rows, count);
+    if (!has_window && table == TABLE_RANGES)
+        return add_rows(tally, TABLE_RANGES, false, rows, count);
+    return add_rows(tally, table, true, rows, count);
+}

@@ -1,0 +1,135 @@
+#include "common/table.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <string.h>
+
+struct cell cell_quotient(double part, double whole, double scale)
+{
+    return whole > 0 ? REAL(part / whole * scale) : NO_VALUE;
+}
+
+struct table *table_new(const struct table_spec *spec)
+{
+    struct table *table = g_new0(struct table, 1);
+    table->spec = spec;
+    while (spec->columns[table->columns].name)
+        table->columns++;
+    table->rows = g_ptr_array_new_with_free_func(g_free);
+    table->text = g_string_chunk_new(4096);
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    g_ptr_array_unref(table->rows);
+    g_string_chunk_free(table->text);
+    g_free(table);
+}
+
+struct row *table_add_cells(struct table *table, struct row *parent, const struct cell *cells,
+                            size_t count)
+{
+    g_assert(count == table->columns);
+    struct row *row = g_malloc(sizeof *row + count * sizeof *cells);
+    row->parent = parent;
+    row->depth = parent ? parent->depth + 1 : 0;
+    for (size_t i = 0; i < count; i++) {
+        enum cell_type type = table->spec->columns[i].type;
+        struct cell cell = cells[i];
+        if (cell.is_set && type == CELL_TEXT) {
+            g_autofree char *valid = g_utf8_make_valid(cell.text, -1);
+            cell.text = g_string_chunk_insert(table->text, valid);
+        }
+        row->cells[i] = cell_is_real(type) && !isfinite(cell.real) ? NO_VALUE : cell;
+    }
+    g_ptr_array_add(table->rows, row);
+    return row;
+}
+
+int table_column(const struct table_spec *spec, const char *name)
+{
+    size_t length = name ? strlen(name) : 0;
+    for (int i = 0; name && spec->columns[i].name; i++) {
+        const char *own = spec->columns[i].name;
+        if (!g_ascii_strncasecmp(own, name, length) && (!own[length] || !strcmp(own + length, "_ns")))
+            return i;
+    }
+    return -1;
+}
+
+struct sort_key {
+    int column;
+    enum cell_type type;
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_rows(const void *left, const void *right, void *data)
+{
+    const struct sort_key *key = data;
+    const struct cell *a = &(*(struct row *const *)left)->cells[key->column];
+    const struct cell *b = &(*(struct row *const *)right)->cells[key->column];
+    if (!a->is_set || !b->is_set)
+        return b->is_set - a->is_set;
+    if (key->type == CELL_TEXT)
+        return strcmp(a->text, b->text);
+    if (key->type == CELL_ID)
+        return COMPARE(a->integer, b->integer);
+    return cell_is_real(key->type) ? COMPARE(b->real, a->real) : COMPARE(b->integer, a->integer);
+}
+
+/* Puts `row` into the forest, after its ancestors and behind its earlier siblings. */
+static GNode *plant(GHashTable *nodes, struct row *row)
+{
+    GNode *node = g_hash_table_lookup(nodes, row);
+    if (!node) {
+        /* Prepending is the quick way; `harvest` walks backwards. */
+        node = g_node_prepend_data(plant(nodes, row->parent), row);
+        g_hash_table_insert(nodes, row, node);
+    }
+    return node;
+}
+
+static void harvest(GNode *parent, GPtrArray *rows)
+{
+    for (GNode *node = g_node_last_child(parent); node; node = node->prev) {
+        g_ptr_array_add(rows, node->data);
+        harvest(node, rows);
+    }
+}
+
+static bool row_matches(const struct row *row, int column, const char *pattern)
+{
+    /* A name such as "a[0]" also matches as it stands. */
+    return !pattern || column < 0 || !strcmp(pattern, row->cells[column].text) ||
+           fnmatch(pattern, row->cells[column].text, 0) == 0;
+}
+
+void table_arrange(struct table *table, const struct arrangement *how)
+{
+    const struct table_spec *spec = table->spec;
+    int column = table_column(spec, how->sort_by);
+    if (column < 0)
+        column = table_column(spec, spec->sort_by);
+    if (column >= 0)
+        g_ptr_array_sort_with_data(table->rows, compare_rows,
+                                   &(struct sort_key){column, spec->columns[column].type});
+
+    g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
+    GNode *root = g_node_new(NULL);
+    g_hash_table_insert(nodes, NULL, root);
+    int name_column = table_column(spec, "name");
+    size_t count;
+    g_autofree struct row **rows = (struct row **)g_ptr_array_steal(table->rows, &count);
+    for (size_t i = 0, kept = 0; i < count; i++)
+        if (row_matches(rows[i], name_column, how->pattern) && (!how->top || kept++ < how->top))
+            plant(nodes, rows[i]);
+    for (size_t i = 0; i < count; i++)
+        if (!g_hash_table_contains(nodes, rows[i])) {
+            table->rows_cut += row_matches(rows[i], name_column, how->pattern);
+            g_free(rows[i]);
+        }
+    harvest(root, table->rows);
+    g_node_destroy(root);
+}

@@ -1,0 +1,103 @@
+/* A typed table: what every analysis yields and every output format renders. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum cell_type {
+    CELL_TEXT,
+    CELL_ID, /* an integer that names something, such as a rank */
+    CELL_COUNT,
+    CELL_BYTES,
+    CELL_TIME, /* in nanoseconds; the column's name ends in _ns */
+    CELL_PERCENT,
+    CELL_RATIO,
+    CELL_NUMBER,
+};
+
+/* A wide table is shown to people as up to three narrow ones. */
+enum {
+    MAX_PANELS = 3,
+    PANEL_NONE = 0,
+    PANEL_1 = 1,
+    PANEL_2 = 2,
+    PANEL_3 = 4,
+    PANEL_ALL = 7,
+};
+
+struct column {
+    const char *name; /* for programs; NULL ends a list */
+    const char *title;
+    enum cell_type type;
+    unsigned panels;
+};
+
+struct table_spec {
+    const char *name;
+    const char *title;
+    const struct column *columns;
+    const char *sort_by;              /* NULL: as added */
+    const char *captions[MAX_PANELS]; /* Markdown */
+    bool is_record;                   /* one row, best shown as a list */
+};
+
+struct cell {
+    bool is_set;
+    union {
+        const char *text;
+        int64_t integer;
+        double real;
+    };
+};
+
+#define TEXT(value) ((struct cell){true, .text = (value)})
+#define INTEGER(value) ((struct cell){true, .integer = (int64_t)(value)})
+#define REAL(value) ((struct cell){true, .real = (value)})
+#define NO_VALUE ((struct cell){false, .integer = 0})
+
+struct row {
+    struct row *parent;
+    unsigned depth;
+    struct cell cells[];
+};
+
+struct table {
+    const struct table_spec *spec;
+    size_t columns;
+    GPtrArray *rows;
+    size_t rows_cut; /* by table_arrange's `top` */
+    GStringChunk *text;
+};
+
+static inline bool cell_is_real(enum cell_type type)
+{
+    return type >= CELL_PERCENT;
+}
+
+/* `part / whole * scale`, or no value without a whole. */
+struct cell cell_quotient(double part, double whole, double scale);
+
+struct table *table_new(const struct table_spec *spec);
+void table_free(struct table *table);
+
+/* Adds a row, under `parent` unless that is NULL. Text is copied, as valid UTF-8. A real number that
+ * is not finite becomes no value. */
+#define table_add(table, parent, ...) \
+    table_add_cells(table, parent, (struct cell[]){__VA_ARGS__}, \
+                    sizeof((struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
+struct row *table_add_cells(struct table *table, struct row *parent, const struct cell *cells,
+                            size_t count);
+
+/* The index of a column, whose "_ns" may be left off; -1 if there is none. */
+int table_column(const struct table_spec *spec, const char *name);
+
+struct arrangement {
+    const char *sort_by; /* ignored by a table without that column */
+    const char *pattern; /* a glob for the `name` column */
+    size_t top;          /* 0 for all */
+};
+
+/* Filters, sorts and cuts. Quantities sort downwards, text and ids upwards. Rows stay under their
+ * parents, which are kept for them. */
+void table_arrange(struct table *table, const struct arrangement *how);

@@ -1,0 +1,45 @@
+/* One object, with a list of rows for each table and a row on each line. */
+#include <json.h>
+
+#include "render/values.h"
+
+static struct json_object *json_value(const struct cell *cell, enum cell_type type,
+                                      const struct time_unit *unit)
+{
+    if (!cell->is_set)
+        return NULL;
+    if (type == CELL_TEXT)
+        return json_object_new_string(cell->text);
+    /* json-c prints the digits that it is given, so they are the same as in CSV. */
+    g_autofree char *digits = exact_number(cell, type, unit);
+    return json_object_new_double_s(0, digits);
+}
+
+static void write_rows(FILE *out, const struct table *table, const struct time_unit *unit)
+{
+    const struct column *columns = table->spec->columns;
+    g_auto(GStrv) names = g_new0(char *, table->columns + 1);
+    for (size_t i = 0; i < table->columns; i++)
+        names[i] = exact_column_name(&columns[i], unit);
+    for (size_t r = 0; r < table->rows->len; r++) {
+        const struct row *row = table->rows->pdata[r];
+        struct json_object *object = json_object_new_object();
+        for (size_t i = 0; i < table->columns; i++)
+            json_object_object_add(object, names[i], json_value(&row->cells[i], columns[i].type, unit));
+        fprintf(out, "%s\n    %s", r ? "," : "",
+                json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+        json_object_put(object);
+    }
+}
+
+void render_json(FILE *out, const GPtrArray *tables, const struct render_options *options)
+{
+    fputs("{", out);
+    for (size_t i = 0; i < tables->len; i++) {
+        const struct table *table = tables->pdata[i];
+        fprintf(out, "%s\n  \"%s\": [", i ? "," : "", table->spec->name);
+        write_rows(out, table, options->unit);
+        fputs(table->rows->len ? "\n  ]" : "]", out);
+    }
+    fputs("\n}\n", out);
+}

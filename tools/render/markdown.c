@@ -1,0 +1,151 @@
+/* GitHub's Markdown, laid out to read as well in a terminal. */
+#include <string.h>
+
+#include "render/values.h"
+
+/* A longer cell pushes its own row out of line, and not the whole table off the screen. */
+enum {
+    MAX_PADDED_WIDTH = 100
+};
+
+/* Between two letters or digits, underscores mean nothing to Markdown. */
+static bool is_inside_word(const char *text, const char *underscore)
+{
+    const char *before = underscore;
+    while (before > text && before[-1] == '_')
+        before--;
+    return before > text && g_ascii_isalnum(before[-1]) &&
+           g_ascii_isalnum(underscore[strspn(underscore, "_")]);
+}
+
+static bool is_direction_override(gunichar c)
+{
+    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
+}
+
+/* Characters that would steer a terminal or end the row are spelt as in C. */
+static void append_escaped(GString *out, const char *text)
+{
+    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
+        gunichar c = g_utf8_get_char(at);
+        if (c == '\n' || c == '\r' || c == '\t') {
+            g_string_append(out, c == '\n' ? "\\n" : c == '\r' ? "\\r" : "\\t");
+        } else if (g_unichar_iscntrl(c) || is_direction_override(c)) {
+            g_string_append_printf(out, "\\u%04x", c);
+        } else {
+            if (c < 0x80 && (strchr("\\|`*<[&~$", (int)c) || (c == '_' && !is_inside_word(text, at))))
+                g_string_append_c(out, '\\');
+            g_string_append_unichar(out, c);
+        }
+    }
+}
+
+static size_t display_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text = g_utf8_next_char(text)) {
+        gunichar c = g_utf8_get_char(text);
+        width += g_unichar_iszerowidth(c) ? 0 : g_unichar_iswide(c) ? 2 : 1;
+    }
+    return width;
+}
+
+static char *cell_text(const struct cell *cell, enum cell_type type, unsigned indent,
+                       const struct time_unit *unit)
+{
+    if (cell->is_set && type != CELL_TEXT)
+        return readable_number(cell, type, unit);
+    GString *text = g_string_new(NULL);
+    while (indent--)
+        g_string_append(text, "· ");
+    if (cell->is_set)
+        append_escaped(text, cell->text);
+    return g_string_free(text, false);
+}
+
+static void write_line(FILE *out, char *const *cells, const size_t *widths, const bool *is_left,
+                       size_t columns)
+{
+    for (size_t i = 0; i < columns; i++) {
+        int padding = (int)(widths[i] - MIN(widths[i], display_width(cells[i])));
+        fprintf(out, "| %*s%s%*s ", is_left[i] ? 0 : padding, "", cells[i], is_left[i] ? padding : 0, "");
+    }
+    fputs("|\n", out);
+}
+
+/* `cells` holds the header and then the rows. */
+static void write_grid(FILE *out, const GPtrArray *cells, const bool *is_left, size_t columns)
+{
+    g_autofree size_t *widths = g_new0(size_t, columns);
+    for (size_t i = 0; i < cells->len; i++) {
+        size_t width = display_width(cells->pdata[i]);
+        if (width <= MAX_PADDED_WIDTH)
+            widths[i % columns] = MAX(widths[i % columns], width);
+    }
+    for (size_t first = 0; first < cells->len; first += columns) {
+        write_line(out, (char *const *)cells->pdata + first, widths, is_left, columns);
+        for (size_t i = 0; first == 0 && i < columns; i++) {
+            g_autofree char *dashes = g_strnfill(widths[i] + 1, '-');
+            fprintf(out, "|%s%c%s", dashes, is_left[i] ? '-' : ':', i + 1 == columns ? "|\n" : "");
+        }
+    }
+}
+
+static void write_panel(FILE *out, const struct table *table, int panel, const struct time_unit *unit)
+{
+    const struct column *columns = table->spec->columns;
+    g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
+    g_autofree bool *is_left = g_new(bool, table->columns);
+    for (size_t i = 0; i < table->columns; i++)
+        if (columns[i].panels & 1U << panel) {
+            is_left[cells->len] = columns[i].type == CELL_TEXT;
+            g_ptr_array_add(cells, g_strdup(columns[i].title));
+        }
+    size_t shown = cells->len;
+    if (shown == 0)
+        return;
+    for (size_t r = 0; r < table->rows->len; r++) {
+        const struct row *row = table->rows->pdata[r];
+        for (size_t i = 0; i < table->columns; i++)
+            if (columns[i].panels & 1U << panel)
+                g_ptr_array_add(cells, cell_text(&row->cells[i], columns[i].type,
+                                                 cells->len % shown ? 0 : row->depth, unit));
+    }
+    if (table->spec->captions[panel])
+        fprintf(out, "\n%s\n", table->spec->captions[panel]);
+    putc('\n', out);
+    write_grid(out, cells, is_left, shown);
+}
+
+static void write_record(FILE *out, const struct table *table, const struct time_unit *unit)
+{
+    const struct row *row = table->rows->pdata[0];
+    putc('\n', out);
+    for (size_t i = 0; i < table->columns; i++) {
+        const struct column *column = &table->spec->columns[i];
+        g_autofree char *text = cell_text(&row->cells[i], column->type, 0, unit);
+        if (*text && column->panels)
+            fprintf(out, "- %s: %s\n", column->title, text);
+    }
+}
+
+void render_markdown(FILE *out, const GPtrArray *tables, const struct render_options *options)
+{
+    fputs("# kprof report\n", out);
+    bool is_empty = true;
+    for (size_t i = 0; i < tables->len; i++) {
+        const struct table *table = tables->pdata[i];
+        if (table->rows->len == 0)
+            continue;
+        is_empty = false;
+        fprintf(out, "\n## %s\n", table->spec->title);
+        if (table->spec->is_record)
+            write_record(out, table, options->unit);
+        for (int panel = 0; !table->spec->is_record && panel < MAX_PANELS; panel++)
+            write_panel(out, table, panel, options->unit);
+        if (table->rows_cut)
+            fprintf(out, "\nRows not shown: %zu. `--top 0` shows all.\n", table->rows_cut);
+    }
+    if (is_empty)
+        fputs("\nNo rows.\n", out);
+}

@@ -1,0 +1,63 @@
+#include "render/output.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/message.h"
+
+static void release(struct output *output)
+{
+    if (output->draft)
+        unlink(output->draft);
+    g_clear_pointer(&output->draft, g_free);
+    g_clear_pointer(&output->target, g_free);
+}
+
+/* Beside the file that a link leads to, and with its permissions. */
+static FILE *open_draft(struct output *output, const char *path, const struct stat *existing)
+{
+    if (existing && access(path, W_OK) != 0)
+        return NULL;
+    char resolved[PATH_MAX];
+    output->target = g_strdup(realpath(path, resolved) ? resolved : path);
+    g_autofree char *draft = g_strconcat(output->target, ".XXXXXX", NULL);
+    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return NULL;
+    output->draft = g_steal_pointer(&draft);
+    if (existing)
+        fchmod(fd, existing->st_mode & 0777);
+    return fdopen(fd, "w");
+}
+
+bool output_open(struct output *output, const char *path)
+{
+    *output = (struct output){.stream = stdout, .name = path ? path : "standard output"};
+    if (!path)
+        return true;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    output->stream = exists && !S_ISREG(status.st_mode) ? fopen(path, "we")
+                                                        : open_draft(output, path, exists ? &status : NULL);
+    if (output->stream)
+        return true;
+    message("cannot write %s: %m", path);
+    release(output);
+    return false;
+}
+
+bool output_finish(struct output *output)
+{
+    bool ok = fflush(output->stream) == 0 && !ferror(output->stream) &&
+              (!output->draft || fsync(fileno(output->stream)) == 0);
+    ok = fclose(output->stream) == 0 && ok;
+    if (ok && output->draft && (ok = rename(output->draft, output->target) == 0))
+        g_clear_pointer(&output->draft, g_free);
+    if (!ok)
+        message("cannot write %s: %m", output->name);
+    release(output);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* Where a report goes. A file is replaced whole or not at all. Failures are reported here. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct output {
+    FILE *stream;
+    const char *name;
+    char *target, *draft; /* NULL when writing straight to a stream */
+};
+
+/* `path` is NULL for standard output. */
+bool output_open(struct output *output, const char *path);
+bool output_finish(struct output *output);

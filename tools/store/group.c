@@ -1,0 +1,224 @@
+/* One rank's group. Event chunks are fetched raw, so that threads can inflate them side by side. */
+#include "store/trace.h"
+
+#include <string.h>
+
+#include "common/progress.h"
+#include "spool/deflate.h"
+#include "spool/shuffle.h"
+#include "store/h5.h"
+#include "store/inflate.h"
+
+enum {
+    PLAIN_BATCH_ROWS = 65536,
+    MAX_CHUNK_BYTES = 64 << 20,
+};
+
+struct dataset {
+    hid_t id;
+    hsize_t rows;
+    hsize_t batch_rows;
+    bool is_as_written; /* and not repacked by another tool */
+};
+
+struct group {
+    struct trace *trace;
+    int rank;
+    hid_t id;
+    struct dataset events[EVENT_TABLE_COUNT];
+};
+
+static bool damaged(const struct group *group, enum table_id table, const char *how)
+{
+    return trace_damaged(group->trace, group->rank, table, how);
+}
+
+/* HDF5 would leave a missing column unread without a word, and clamp one that does not fit. */
+static const char *faulty_column(hid_t type, enum table_id table)
+{
+    const struct column_schema *columns = schema[table].columns;
+    for (unsigned i = 0; columns[i].name; i++) {
+        int index = H5Tget_member_index(type, columns[i].name);
+        if (index < 0)
+            return columns[i].name;
+        scoped_hid stored = H5Tget_member_type(type, (unsigned)index);
+        scoped_hid expected = H5Tget_member_type(
+            h5_row_type(table), (unsigned)H5Tget_member_index(h5_row_type(table), columns[i].name));
+        if (H5Tget_class(stored) != H5Tget_class(expected) ||
+            H5Tget_size(stored) != H5Tget_size(expected) ||
+            H5Tis_variable_str(stored) != H5Tis_variable_str(expected))
+            return columns[i].name;
+    }
+    return NULL;
+}
+
+static bool has_our_filters(hid_t creation)
+{
+    return H5Pget_nfilters(creation) == 2 &&
+           H5Pget_filter2(creation, 0, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_SHUFFLE &&
+           H5Pget_filter2(creation, 1, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_DEFLATE;
+}
+
+/* A table that is not there has no rows. */
+static bool open_dataset(struct group *group, enum table_id table, struct dataset *dataset)
+{
+    *dataset = (struct dataset){.id = -1, .batch_rows = PLAIN_BATCH_ROWS};
+    if (H5Lexists(group->id, schema[table].name, H5P_DEFAULT) == 0)
+        return true;
+    dataset->id = H5Dopen2(group->id, schema[table].name, H5P_DEFAULT);
+    if (dataset->id < 0)
+        return damaged(group, table, h5_error());
+    scoped_hid space = H5Dget_space(dataset->id);
+    if (H5Sget_simple_extent_ndims(space) != 1 ||
+        H5Sget_simple_extent_dims(space, &dataset->rows, NULL) < 0)
+        return damaged(group, table, "it is not a list of rows");
+    /* Deflate shrinks by about 1,000 at most, so a byte cannot hold 64 rows. */
+    if (dataset->rows / 64 > group->trace->file_bytes ||
+        (table >= EVENT_TABLE_COUNT && dataset->rows > group->trace->file_bytes))
+        return damaged(group, table, "it claims more rows than the file can hold");
+
+    scoped_hid type = H5Dget_type(dataset->id);
+    bool is_our_type = H5Tequal(type, h5_row_type(table)) > 0;
+    const char *column = is_our_type ? NULL : faulty_column(type, table);
+    if (column) {
+        g_autofree char *how = g_strdup_printf("column %s is missing or of the wrong type", column);
+        return damaged(group, table, how);
+    }
+
+    scoped_hid creation = H5Dget_create_plist(dataset->id);
+    hsize_t chunk_rows;
+    if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, 1, &chunk_rows) != 1)
+        return true;
+    if (chunk_rows == 0 || chunk_rows > MAX_CHUNK_BYTES / schema[table].row_bytes)
+        return damaged(group, table, "its chunks are larger than 64 MiB");
+    dataset->is_as_written = is_our_type && has_our_filters(creation);
+    if (dataset->is_as_written || chunk_rows > PLAIN_BATCH_ROWS)
+        dataset->batch_rows = chunk_rows;
+    return true;
+}
+
+struct group *group_open(struct trace *trace, int rank)
+{
+    g_autofree char *name = g_strdup_printf("ranks/%d", rank);
+    struct group *group = g_new(struct group, 1);
+    *group = (struct group){.trace = trace, .rank = rank, .id = H5Gopen2(trace->file, name, H5P_DEFAULT)};
+    bool ok = group->id >= 0 || FAIL("%s is damaged: /%s: %s", trace->path, name, h5_error());
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        group->events[table].id = -1;
+        ok = ok && open_dataset(group, table, &group->events[table]);
+    }
+    if (ok)
+        return group;
+    group_close(group);
+    return NULL;
+}
+
+void group_close(struct group *group)
+{
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        h5_release(&group->events[table].id);
+    h5_release(&group->id);
+    g_free(group);
+}
+
+static bool read_rows(const struct dataset *dataset, enum table_id table, hsize_t first,
+                      hsize_t count, void *rows)
+{
+    scoped_hid in_file = H5Dget_space(dataset->id);
+    scoped_hid in_memory = H5Screate_simple(1, &count, NULL);
+    /* HDF5 would clear a megabyte for each small table that it converts. */
+    scoped_hid transfer = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_buffer(transfer, MIN(count, 4096) * schema[table].row_bytes * 2 + 4096, NULL, NULL);
+    return H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
+           H5Dread(dataset->id, h5_row_type(table), in_memory, in_file, transfer, rows) >= 0;
+}
+
+bool group_read(struct group *group, enum table_id table, struct definitions *definitions)
+{
+    struct dataset dataset;
+    bool ok = open_dataset(group, table, &dataset);
+    size_t row_bytes = schema[table].row_bytes;
+    g_autofree char *rows = ok ? g_malloc0_n(dataset.rows, row_bytes) : NULL;
+    if (rows && !read_rows(&dataset, table, 0, dataset.rows, rows))
+        ok = damaged(group, table, h5_error());
+    for (size_t i = 0; ok && i < dataset.rows; i++) {
+        const char *row = rows + i * row_bytes;
+        definitions_put(definitions, table, i, row);
+        for (const struct column_schema *column = schema[table].columns; column->name; column++)
+            if (column->type == COLUMN_TEXT)
+                H5free_memory((void *)*column_text(column, row));
+    }
+    h5_release(&dataset.id);
+    return ok;
+}
+
+size_t group_batches(const struct group *group, enum table_id table)
+{
+    const struct dataset *dataset = &group->events[table];
+    return (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
+}
+
+static void reserve(char **memory, size_t *capacity, size_t bytes)
+{
+    if (bytes <= *capacity)
+        return;
+    g_free(*memory);
+    *memory = g_malloc(bytes);
+    *capacity = bytes;
+}
+
+/* `*skipped_filters` is not 0 for a chunk that HDF5 stored with less than both filters. */
+static bool fetch_stream(const struct dataset *dataset, hsize_t first, struct batch *batch,
+                         uint32_t *skipped_filters)
+{
+    hsize_t bytes = 0;
+    if (H5Dget_chunk_storage_size(dataset->id, &first, &bytes) < 0 || bytes == 0 ||
+        bytes > deflate_bound(dataset->batch_rows * batch->row_bytes))
+        return false;
+    reserve(&batch->stream, &batch->stream_capacity, bytes);
+    batch->stream_bytes = bytes;
+#if H5_VERSION_GE(2, 0, 0)
+    return H5Dread_chunk2(dataset->id, H5P_DEFAULT, &first, skipped_filters, batch->stream,
+                          &batch->stream_bytes) >= 0;
+#else
+    return H5Dread_chunk(dataset->id, H5P_DEFAULT, &first, skipped_filters, batch->stream) >= 0;
+#endif
+}
+
+bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch)
+{
+    const struct dataset *dataset = &group->events[table];
+    hsize_t first = index * dataset->batch_rows;
+    batch->rows = MIN(dataset->batch_rows, dataset->rows - first);
+    batch->row_bytes = schema[table].row_bytes;
+    reserve(&batch->data, &batch->data_capacity, dataset->batch_rows * batch->row_bytes);
+
+    uint32_t skipped_filters = 0;
+    if (dataset->is_as_written && !fetch_stream(dataset, first, batch, &skipped_filters))
+        return damaged(group, table, "a chunk is missing or unreadable");
+    batch->stride = dataset->is_as_written && !skipped_filters ? dataset->batch_rows : 0;
+    return batch->stride || read_rows(dataset, table, first, batch->rows, batch->data) ||
+           damaged(group, table, h5_error());
+}
+
+bool batch_decode(struct batch *batch)
+{
+    return !batch->stride || inflate_stream(batch->stream, batch->stream_bytes, batch->data,
+                                            batch->stride * batch->row_bytes);
+}
+
+void batch_rows(const struct batch *batch, size_t first, size_t count, size_t wanted_bytes,
+                void *rows)
+{
+    if (batch->stride)
+        unshuffle(rows, count, batch->row_bytes, MIN(wanted_bytes, batch->row_bytes),
+                  batch->data + first, batch->stride);
+    else
+        memcpy(rows, batch->data + first * batch->row_bytes, count * batch->row_bytes);
+}
+
+void batch_destroy(struct batch *batch)
+{
+    g_free(batch->stream);
+    g_free(batch->data);
+}

@@ -1,0 +1,83 @@
+#include "store/h5.h"
+
+#include <glib.h>
+#include <string.h>
+
+static struct {
+    char text[256];
+    bool is_truncation;
+} failure;
+
+static herr_t take_innermost(unsigned depth, const H5E_error2_t *error, void *unused)
+{
+    (void)unused;
+    failure.is_truncation |= error->min_num == H5E_TRUNCATED;
+    if (depth > 0 || !error->desc)
+        return 0;
+    /* A failed system call comes with a paragraph, of which only this part helps. */
+    static const char quote[] = "error message = '";
+    const char *cause = strstr(error->desc, quote);
+    g_strlcpy(failure.text, cause ? cause + strlen(quote) : error->desc, sizeof failure.text);
+    if (cause)
+        failure.text[strcspn(failure.text, "'")] = '\0';
+    return 0;
+}
+
+static herr_t remember_failure(hid_t stack, void *unused)
+{
+    return *failure.text ? 0 : H5Ewalk2(stack, H5E_WALK_UPWARD, take_innermost, unused);
+}
+
+const char *h5_error(void)
+{
+    return *failure.text ? failure.text : "unexpected contents";
+}
+
+bool h5_error_is_truncation(void)
+{
+    return failure.is_truncation;
+}
+
+hid_t h5_access(void)
+{
+    /* Its exit handler crashes on a file whose closing failed, as on a full disk. */
+    static bool is_set_up;
+    if (!is_set_up)
+        H5dont_atexit();
+    is_set_up = true;
+    H5Eset_auto2(H5E_DEFAULT, remember_failure, NULL);
+    memset(&failure, 0, sizeof failure);
+
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    /* Files are only ever replaced whole, and some cluster file systems have no locks. */
+    H5Pset_file_locking(access, false, true);
+    return access;
+}
+
+hid_t h5_text_type(void)
+{
+    static hid_t type;
+    if (!type) {
+        type = H5Tcopy(H5T_C_S1);
+        H5Tset_size(type, H5T_VARIABLE);
+        H5Tset_cset(type, H5T_CSET_UTF8);
+    }
+    return type;
+}
+
+hid_t h5_row_type(enum table_id table)
+{
+    static hid_t types[TABLE_COUNT];
+    if (types[table])
+        return types[table];
+    const hid_t column_types[] = {
+        [COLUMN_U16] = H5T_STD_U16LE,  [COLUMN_U32] = H5T_STD_U32LE,  [COLUMN_U64] = H5T_STD_U64LE,
+        [COLUMN_I32] = H5T_STD_I32LE,  [COLUMN_I64] = H5T_STD_I64LE,  [COLUMN_F64] = H5T_IEEE_F64LE,
+        [COLUMN_TEXT] = h5_text_type(),
+    };
+    types[table] = H5Tcreate(H5T_COMPOUND, schema[table].row_bytes);
+    for (const struct column_schema *column = schema[table].columns; column->name; column++)
+        H5Tinsert(types[table], column->name, column->offset, column_types[column->type]);
+    return types[table];
+}

@@ -1,0 +1,8 @@
+/* Decompression, from libdeflate where the build has it and from zlib elsewhere. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Whether `in` is a sound zlib stream of exactly `out_bytes`. */
+bool inflate_stream(const void *in, size_t in_bytes, void *out, size_t out_bytes);

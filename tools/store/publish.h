@@ -1,0 +1,9 @@
+/* The writer: turns the runs in a spool into files. The output's own name goes to the newest run,
+ * numbered names to the others, and no other run's file is ever overwritten. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Writes the run called `only`, or if that is NULL, the newest and every one that is not running.
+ * A run's spool is removed once its file is final. Having no spool is no failure. */
+bool publish_spool(const char *output, const char *only);

@@ -1,0 +1,70 @@
+/* Reads run.h5. Failures are reported here, naming the file and the cause. HDF5 may not be safe for
+ * threads, so only batch_decode and batch_rows may run beside other calls. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "store/definitions.h"
+
+enum {
+    MAX_RANKS = 1 << 24
+};
+
+/* The root's attributes. */
+struct trace_label {
+    int format;
+    int ranks;
+    int64_t start_unix_ns;
+    char run_id[256];
+};
+
+/* Quietly. */
+enum label_status {
+    LABEL_READ,
+    LABEL_UNREADABLE,
+    LABEL_FOREIGN,
+} trace_read_label(const char *path, struct trace_label *label);
+
+struct trace {
+    const char *path;
+    struct trace_label label;
+    GArray *ranks; /* int, rising: those that have a group */
+    int64_t file;
+    size_t file_bytes;
+};
+
+struct trace *trace_open(const char *path);
+void trace_close(struct trace *trace);
+
+/* Reports that the file is damaged, and returns false. */
+bool trace_damaged(const struct trace *trace, int rank, enum table_id table, const char *how);
+
+/* One rank's group, with its event tables open. */
+struct group *group_open(struct trace *trace, int rank);
+void group_close(struct group *group);
+
+/* Adds a table's rows, if any, to `definitions`. */
+bool group_read(struct group *group, enum table_id table, struct definitions *definitions);
+
+/* How many batches an event table is read in. */
+size_t group_batches(const struct group *group, enum table_id table);
+
+/* Reusable memory for some rows of an event table. Start it zeroed. */
+struct batch {
+    size_t rows;
+    size_t row_bytes;
+    size_t stride; /* between the planes in `data`; 0 if it holds plain rows */
+    char *stream, *data;
+    size_t stream_bytes, stream_capacity, data_capacity;
+};
+
+bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch);
+
+/* Inflates what was fetched. It reports nothing. */
+bool batch_decode(struct batch *batch);
+
+/* Copies out `count` rows from `first`, of which only the first `wanted_bytes` need be right. */
+void batch_rows(const struct batch *batch, size_t first, size_t count, size_t wanted_bytes,
+                void *rows);
+
+void batch_destroy(struct batch *batch);
