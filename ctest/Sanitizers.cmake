@@ -3,3 +3,7 @@ if(KPROF_SANITIZE)
   add_compile_options(-fsanitize=${KPROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${KPROF_SANITIZE})
 endif()
+if(KPROF_SANITIZE MATCHES thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # It warns that fences are not modelled. kprof's one fence is between processes.
+  add_compile_options(-Wno-tsan)
+endif()

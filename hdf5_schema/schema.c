@@ -5,9 +5,9 @@
 
 #define COLUMN(row, type, name, meaning) \
     {#name, meaning, COLUMN_##type, offsetof(struct row, name), sizeof(column_##type)},
-#define EVENT_LIST(id, number, dataset, row, columns, ...)    \
-    static const struct column_schema dataset##_columns[] = { \
-        EVENT_COLUMNS(COLUMN, event) columns(COLUMN, row){0}};
+#define EVENT_LIST(id, number, dataset, row, columns, ...)                                \
+    static const struct column_schema dataset##_columns[] = {EVENT_COLUMNS(COLUMN, event) \
+                                                                 columns(COLUMN, row){0}};
 #define DEFINITION_LIST(id, number, dataset, row, columns, ...) \
     static const struct column_schema dataset##_columns[] = {columns(COLUMN, row){0}};
 #define TABLE(id, number, dataset, row, columns, chunk_rows, purpose) \

@@ -19,7 +19,8 @@ add_library(kprof_recorder OBJECT
   record/api.c record/blocks.c record/drain.c record/identity.c record/modules.c record/paths.c
   record/process.c record/recorder.c record/thread.c record/writer.c)
 target_include_directories(kprof_recorder SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
-target_compile_definitions(kprof_recorder PRIVATE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}")
+target_compile_definitions(kprof_recorder PRIVATE
+  KPROF_NO_INLINE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}")
 target_compile_options(kprof_recorder PRIVATE -fno-plt)
 
 if(KPROF_WITH_MPI)

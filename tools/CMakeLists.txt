@@ -12,7 +12,7 @@ add_library(kprof_tools STATIC
 target_include_directories(kprof_tools PUBLIC .)
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
-  PRIVATE kprof_base kprof_format HDF5::HDF5 PkgConfig::JSON m)
+  PRIVATE kprof_base kprof_format HDF5::HDF5 PkgConfig::JSON Threads::Threads m)
 if(LIBDEFLATE_FOUND AND NOT KPROF_ZLIB_ONLY)
   target_sources(kprof_tools PRIVATE store/inflate_libdeflate.c)
   target_link_libraries(kprof_tools PRIVATE PkgConfig::LIBDEFLATE)

@@ -18,10 +18,18 @@ static bool parse_words(const char *text, void *field)
         const char *word;
         unsigned channels;
     } known[] = {
-        {"mpi", CHANNEL_MPI},   {"range", CHANNEL_RANGE}, {"nvtx", CHANNEL_NVTX},
-        {"cuda", CHANNEL_CUDA}, {"1", CHANNEL_ALL},       {"all", CHANNEL_ALL},
-        {"on", CHANNEL_ALL},    {"true", CHANNEL_ALL},    {"yes", CHANNEL_ALL},
-        {"0", 0},               {"off", 0},               {"false", 0},
+        {"mpi", CHANNEL_MPI},
+        {"range", CHANNEL_RANGE},
+        {"nvtx", CHANNEL_NVTX},
+        {"cuda", CHANNEL_CUDA},
+        {"1", CHANNEL_ALL},
+        {"all", CHANNEL_ALL},
+        {"on", CHANNEL_ALL},
+        {"true", CHANNEL_ALL},
+        {"yes", CHANNEL_ALL},
+        {"0", 0},
+        {"off", 0},
+        {"false", 0},
         {"no", 0},
     };
     struct words words = {0};
@@ -123,8 +131,8 @@ static const struct value_type size_type = {
     "SIZE", "bytes, or a size such as 64K, 10MB or 1GiB, up to 1TiB", parse_size};
 static const struct value_type text_type = {"TEXT", "text shorter than 4096 bytes", parse_text};
 static const struct value_type path_type = {"DIR", "a path shorter than 4096 bytes", parse_path};
-static const struct value_type file_type = {
-    "NAME", "a file name, in which % is followed by j or %", parse_file_name};
+static const struct value_type file_type = {"NAME", "a file name, in which % is followed by j or %",
+                                            parse_file_name};
 
 #define FIELD(name) offsetof(struct settings, name)
 
@@ -190,7 +198,8 @@ void settings_load(struct settings *settings, bool complain)
         setting_apply(setting, setting->default_value, settings);
         const char *text = getenv(setting->name);
         if (text && !setting_apply(setting, text, settings) && complain)
-            message("%s=%.80s is ignored; it takes %s", setting->name, text, setting->type->accepted);
+            message("%s=%.80s is ignored; it takes %s", setting->name, text,
+                    setting->type->accepted);
     }
     if (complain)
         report_unknown_names();

@@ -24,6 +24,6 @@ static inline void caller_state_restore(const struct caller_state *state)
 
 /* Until the enclosing block ends, the thread cannot be cancelled (it may hold a lock), and
  * afterwards errno is as it was. */
-#define UNDISTURBED()                                                             \
-    __attribute__((cleanup(caller_state_restore), unused)) struct caller_state \
-        caller_state = caller_state_save()
+#define UNDISTURBED()                                                                         \
+    __attribute__((cleanup(caller_state_restore), unused)) struct caller_state caller_state = \
+        caller_state_save()

@@ -31,6 +31,44 @@ KPROF_API void kprof_note(const char *key, const char *value);
  * Returns 0, or -1 after a line on standard error if the file could not be written. */
 KPROF_API int kprof_flush(void);
 
+/* The rest is not for programs to use. It lets the calls above cost one test, and no call, while
+ * recording is off. */
+
+extern KPROF_API unsigned kprof_channels;
+KPROF_API void kprof_record_push(const char *name);
+KPROF_API void kprof_record_pop(void);
+KPROF_API void kprof_record_mark(const char *name);
+KPROF_API void kprof_record_counter(const char *name, double value);
+
+#ifndef KPROF_NO_INLINE
+#define KPROF_INLINE extern __inline__ __attribute__((gnu_inline, always_inline))
+#define KPROF_MAY_RECORD __atomic_load_n(&kprof_channels, __ATOMIC_RELAXED)
+
+KPROF_INLINE void kprof_range_push(const char *name)
+{
+    if (KPROF_MAY_RECORD)
+        kprof_record_push(name);
+}
+
+KPROF_INLINE void kprof_range_pop(void)
+{
+    if (KPROF_MAY_RECORD)
+        kprof_record_pop();
+}
+
+KPROF_INLINE void kprof_mark(const char *name)
+{
+    if (KPROF_MAY_RECORD)
+        kprof_record_mark(name);
+}
+
+KPROF_INLINE void kprof_counter(const char *name, double value)
+{
+    if (KPROF_MAY_RECORD)
+        kprof_record_counter(name, value);
+}
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -32,7 +32,8 @@ void comms_look_up(uint64_t handle)
 {
     tables_lock();
     const struct comm *comm = find(handle);
-    comm_memo = (struct comm_memo){handle, comms_epoch, comm ? comm->facts : (struct comm_facts){0}};
+    comm_memo =
+        (struct comm_memo){handle, comms_epoch, comm ? comm->facts : (struct comm_facts){0}};
     tables_unlock();
 }
 
@@ -125,7 +126,8 @@ static void define_predefined(void)
 {
     UNDISTURBED();
     spool_define(TABLE_COMMS, &(struct comm_row){.tag = TAG_NONE});
-    define_by_asking(MPI_COMM_WORLD, (struct comm_row){.tag = TAG_NONE, .origin = "MPI_COMM_WORLD"});
+    define_by_asking(MPI_COMM_WORLD,
+                     (struct comm_row){.tag = TAG_NONE, .origin = "MPI_COMM_WORLD"});
     define_by_asking(MPI_COMM_SELF, (struct comm_row){.tag = TAG_NONE, .origin = "MPI_COMM_SELF"});
 }
 

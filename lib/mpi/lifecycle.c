@@ -88,7 +88,8 @@ __attribute__((destructor)) static void check_for_bypass(void)
         initialized(&has_started);
     if (!has_started || !recorder_wants(CHANNEL_MPI))
         return;
-    static const char cause[] = "MPI calls: MPI was started past kprof's C wrappers, as Fortran does";
+    static const char cause[] =
+        "MPI calls: MPI was started past kprof's C wrappers, as Fortran does";
     recorder_note_gap(cause);
     if (recorder_speaks_for_job())
         message("the trace lacks %s", cause);

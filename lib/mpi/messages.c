@@ -63,7 +63,8 @@ ALWAYS_INLINE void recall(struct call *c, const struct operation *about, uint16_
 
 /* Copies out what `handle` stood for, and ends it. False for a handle that kprof does not know, or
  * an inactive one. A persistent request stays, unless `for_good`. */
-ALWAYS_INLINE bool take(uint64_t handle, const void *address, bool for_good, struct operation *about)
+ALWAYS_INLINE bool take(uint64_t handle, const void *address, bool for_good,
+                        struct operation *about)
 {
     tables_lock();
     struct pending *pending = pending_find(handle, address);
@@ -135,7 +136,8 @@ void prepares(struct call *c, uint16_t flags, const MPI_Request *request)
     c->row->bytes = 0;
 }
 
-/* Open MPI gives a persistent send a new handle when the old one's last message is still under way. */
+/* Open MPI gives a persistent send a new handle when the old one's last message is still under way.
+ */
 static struct pending *follow_handle(struct pending *pending, const MPI_Request *request)
 {
     struct pending *moved = pending_add(HANDLE(*request), request);

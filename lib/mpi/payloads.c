@@ -60,5 +60,6 @@ void to_neighbors(struct call *c, MPI_Comm comm, struct parts sent)
         pmpi.Graph_neighbors_count(comm, c->comm.rank, &outdegree);
     else if (topology == MPI_DIST_GRAPH)
         pmpi.Dist_graph_neighbors_count(comm, &indegree, &outdegree, &is_weighted);
-    c->row->bytes = topology == MPI_CART ? grid_bytes(comm, &sent) : parts_bytes(&sent, 0, outdegree);
+    c->row->bytes =
+        topology == MPI_CART ? grid_bytes(comm, &sent) : parts_bytes(&sent, 0, outdegree);
 }

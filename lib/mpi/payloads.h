@@ -17,7 +17,8 @@ struct parts {
     const MPI_Datatype *types;
 };
 #define EQUAL(count_, type_) ((struct parts){PARTS_EQUAL, .count = (count_), .type = (type_)})
-#define VARYING(counts_, type_) ((struct parts){PARTS_VARYING, .counts = (counts_), .type = (type_)})
+#define VARYING(counts_, type_) \
+    ((struct parts){PARTS_VARYING, .counts = (counts_), .type = (type_)})
 #define MIXED(counts_, types_) ((struct parts){PARTS_MIXED, .counts = (counts_), .types = (types_)})
 
 ALWAYS_INLINE int64_t bytes_of(int64_t count, MPI_Datatype type)

@@ -13,7 +13,8 @@ enum {
     MIN_SWEEP_ENTRIES = 4096,
 };
 
-/* It outlives its requests: MPI soon gives the handle out again, and a look-up is all it then takes. */
+/* It outlives its requests: MPI soon gives the handle out again, and a look-up is all it then
+ * takes. */
 struct handle_entry {
     UT_hash_handle hh;
     uint64_t handle;
@@ -42,10 +43,11 @@ static void sweep_unused_entries(void)
     for (struct handle_entry *entry = entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (!entry->requests) {
-            HASH_DEL(entries, entry); /* NOLINT(clang-analyzer-unix.Malloc): it misreads uthash */
+            HASH_DEL(entries, entry);
             free(entry);
         }
     }
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): HASH_DEL moves the head off a freed entry */
     sweep_at = 2 * HASH_COUNT(entries) + MIN_SWEEP_ENTRIES;
 }
 

@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 struct operation {
-    int64_t bytes;       /* that each start of a persistent send moves */
-    uint32_t number;     /* for the `request` column; 0 while a persistent request is inactive */
+    int64_t bytes;   /* that each start of a persistent send moves */
+    uint32_t number; /* for the `request` column; 0 while a persistent request is inactive */
     uint32_t comm;
     int32_t peer, tag;
     uint16_t flags; /* which of SEND, RECEIVE and COLLECTIVE it is */
@@ -25,7 +25,8 @@ struct pending {
 /* A number that is not 0, and comes again only after 2^32 others. */
 uint32_t pending_next_number(void);
 
-/* Returns a record whose `about` is for the caller to fill; NULL, with the loss counted, without memory. */
+/* Returns a record whose `about` is for the caller to fill; NULL, with the loss counted, without
+ * memory. */
 struct pending *pending_add(uint64_t handle, const void *address);
 
 /* MPI gives one handle to many requests that were complete from the start. Of those, the one that

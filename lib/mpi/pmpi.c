@@ -81,8 +81,9 @@ bool pmpi_resolve(const void *caller)
         pmpi = found;
         pmpi_state = missing ? PMPI_FOREIGN : is_wanted ? PMPI_RECORD : PMPI_FORWARD;
         if (missing && is_wanted && recorder_speaks_for_job())
-            message("MPI calls are not traced: this kprof was built for another MPI (%s is missing)",
-                    missing);
+            message(
+                "MPI calls are not traced: this kprof was built for another MPI (%s is missing)",
+                missing);
     }
     pthread_mutex_unlock(&lock);
     return true;

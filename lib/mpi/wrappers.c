@@ -22,25 +22,25 @@ ALWAYS_INLINE bool succeeded(struct call *c, int result)
     return true;
 }
 
-/* The call site travels beside the arguments and not among them, so that the entry point only has to
- * jump: to MPI, or here. */
+/* The call site travels beside the arguments and not among them, so that the entry point only has
+ * to jump: to MPI, or here. */
 static THREAD_LOCAL const void *call_site;
 
-#define RECORDER(name, parameters, before, after)                                \
-    NOINLINE static int record_##name(DECLARE(parameters))                       \
-    {                                                                            \
-        struct call call;                                                        \
-        struct call *const c = &call;                                            \
-        if (!resolved(call_site))        \
-            return MPI_ERR_OTHER;                                                \
+#define RECORDER(name, parameters, before, after)                                  \
+    NOINLINE static int record_##name(DECLARE(parameters))                         \
+    {                                                                              \
+        struct call call;                                                          \
+        struct call *const c = &call;                                              \
+        if (!resolved(call_site))                                                  \
+            return MPI_ERR_OTHER;                                                  \
         if (pmpi_mode() != PMPI_RECORD || !call_begin(c, "MPI_" #name, call_site)) \
-            return pmpi.name parameters;                                         \
-        before;                                                                  \
-        call_enter(c);                                                           \
-        if (succeeded(c, pmpi.name parameters))                                  \
-            after;                                                               \
-        call_emit(c);                                                            \
-        return c->result;                                                        \
+            return pmpi.name parameters;                                           \
+        before;                                                                    \
+        call_enter(c);                                                             \
+        if (succeeded(c, pmpi.name parameters))                                    \
+            after;                                                                 \
+        call_emit(c);                                                              \
+        return c->result;                                                          \
     }
 
 #define CALL(name, parameters, before, after)    \

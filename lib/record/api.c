@@ -16,23 +16,21 @@ static const char *or_null(const char *text)
     return likely(text) ? text : "(null)";
 }
 
-/* Apart from its entry point, which then saves no registers while recording is off. */
-NOINLINE static void push(const char *name, const void *caller)
+void kprof_record_push(const char *name)
 {
     struct thread *thread = thread_for(CHANNEL_RANGE);
     if (thread)
-        thread_push(thread, PATH_RANGE, or_null(name), caller);
+        thread_push(thread, PATH_RANGE, or_null(name), CALLER());
 }
 
-NOINLINE static void pop(void)
+void kprof_record_pop(void)
 {
     struct thread *thread = thread_for(CHANNEL_RANGE);
     if (thread)
         thread_pop(thread, 0);
 }
 
-NOINLINE static void instant(enum path_kind kind, const char *name, double value,
-                             const void *caller)
+ALWAYS_INLINE void instant(enum path_kind kind, const char *name, double value, const void *caller)
 {
     struct thread *thread = thread_for(CHANNEL_RANGE);
     const struct path *path =
@@ -44,32 +42,25 @@ NOINLINE static void instant(enum path_kind kind, const char *name, double value
     if (kind == PATH_MARK)
         THREAD_APPEND(thread, TABLE_MARKS, struct event, event);
     else
-        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row, (struct counter_row){event, value});
+        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row,
+                      (struct counter_row){event, value});
 }
 
-void kprof_range_push(const char *name)
+void kprof_record_mark(const char *name)
 {
-    if (recorder_may_want(CHANNEL_RANGE))
-        push(name, CALLER());
+    instant(PATH_MARK, name, 0, CALLER());
 }
 
-void kprof_range_pop(void)
+void kprof_record_counter(const char *name, double value)
 {
-    if (recorder_may_want(CHANNEL_RANGE))
-        pop();
+    instant(PATH_COUNTER, name, value, CALLER());
 }
 
-void kprof_mark(const char *name)
-{
-    if (recorder_may_want(CHANNEL_RANGE))
-        instant(PATH_MARK, name, 0, CALLER());
-}
-
-void kprof_counter(const char *name, double value)
-{
-    if (recorder_may_want(CHANNEL_RANGE))
-        instant(PATH_COUNTER, name, value, CALLER());
-}
+/* The names that other languages, and function pointers, go by. */
+void kprof_range_push(const char *name) __attribute__((alias("kprof_record_push")));
+void kprof_range_pop(void) __attribute__((alias("kprof_record_pop")));
+void kprof_mark(const char *name) __attribute__((alias("kprof_record_mark")));
+void kprof_counter(const char *name, double value) __attribute__((alias("kprof_record_counter")));
 
 static char *copy_note_text(const char *text)
 {

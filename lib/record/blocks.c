@@ -8,7 +8,8 @@
 
 enum {
     MIN_THREAD_BLOCKS = 32,
-    /* A thread waits for a block in slices, so that time spent suspended is not held against storage. */
+    /* A thread waits for a block in slices, so that time spent suspended is not held against
+     * storage. */
     WAIT_SLICES = 50,
     WAIT_SLICE_MS = 100,
 };
@@ -186,7 +187,7 @@ void blocks_release(enum table_id table)
 {
     struct queue *queue = &pool.queues[table];
     pthread_mutex_lock(&pool.lock);
-    for (size_t i = chunk_blocks(table); i > 0; i--) {
+    for (size_t i = chunk_blocks(table); i > 0 && queue->full; i--) {
         struct block *block = queue->full;
         DL_DELETE(queue->full, block);
         /* The unlock below puts this before any store of the block's next owner. */

@@ -42,8 +42,8 @@ enum blocks_news {
     BLOCKS_CLOSED,
 };
 
-/* Waits until `deadline_ns` on CLOCK_MONOTONIC for a chunk's worth of full blocks, which it lists in
- * order. They stay first in line until blocks_release. */
+/* Waits until `deadline_ns` on CLOCK_MONOTONIC for a chunk's worth of full blocks, which it lists
+ * in order. They stay first in line until blocks_release. */
 enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
                                     struct block **blocks);
 void blocks_release(enum table_id table);

@@ -4,6 +4,7 @@
 
 #include "base/undisturbed.h"
 #include "record/modules.h"
+#include "spool/deflate.h"
 #include "spool/spool.h"
 
 enum {
@@ -47,15 +48,13 @@ bool paths_init(void)
 
 static struct place *find_place(const struct path *wanted, size_t budget_bytes)
 {
-    struct key key;
+    struct key key = {.parent = wanted->parent, .kind = wanted->kind};
     size_t length = strnlen(wanted->name, MAX_NAME_BYTES);
-    key.parent = wanted->parent;
-    key.kind = wanted->kind;
     memcpy(key.name, wanted->name, length);
-    key.name[length] = '\0';
     size_t key_bytes = offsetof(struct key, name) + length + 1;
 
     struct place *place;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it hashes bytes of ints */
     HASH_FIND(hh, table.places, &key, key_bytes, place);
     if (place || table.used_bytes > budget_bytes || !(place = calloc(1, sizeof *place + key_bytes)))
         return place;
@@ -74,7 +73,8 @@ static struct place *find_place(const struct path *wanted, size_t budget_bytes)
 static struct path *new_path(const struct place *place, const struct path *wanted)
 {
     const char *name = place->key + offsetof(struct key, name);
-    struct path_row row = {.parent = wanted->parent, .kind = kind_names[wanted->kind], .name = name};
+    struct path_row row = {
+        .parent = wanted->parent, .kind = kind_names[wanted->kind], .name = name};
     row.module = module_locate(wanted->caller, &row.offset);
     struct path *path = malloc(sizeof *path);
     int64_t index = path ? spool_define(TABLE_PATHS, &row) : -1;
@@ -123,7 +123,8 @@ static const struct path *intern(const struct path *wanted)
     UNDISTURBED();
     pthread_mutex_lock(&table.lock);
     /* An MPI call keeps its name in any case, so for it the overflow is no loss. */
-    size_t budget_bytes = NAMES_BUDGET_BYTES + (wanted->kind == PATH_MPI ? OVERFLOW_BUDGET_BYTES : 0);
+    size_t budget_bytes =
+        NAMES_BUDGET_BYTES + (wanted->kind == PATH_MPI ? OVERFLOW_BUDGET_BYTES : 0);
     struct path *path = find_path(wanted, budget_bytes);
     if (!path && table.used_bytes > budget_bytes)
         path = find_stand_in(*wanted);
@@ -134,12 +135,22 @@ static const struct path *intern(const struct path *wanted)
 const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
                                const char *name, const void *caller)
 {
-    /* A second entry, by content, keeps names from one buffer or from the heap off the lock. */
-    unsigned content;
-    HASH_VALUE(name, strnlen(name, MAX_NAME_BYTES), content);
-    const struct path **entry = path_cache_entry(cache, parent, content, caller);
-    if (!path_is(*entry, parent, kind, name, caller))
-        *entry = intern(
-            &(struct path){.caller = caller, .name = name, .parent = parent, .kind = kind});
-    return *path_cache_entry(cache, parent, (uintptr_t)name, caller) = *entry;
+    /* This keeps names from a reused buffer or from the heap off the lock. */
+    uint32_t content_hash = checksum(name, strnlen(name, MAX_NAME_BYTES));
+    const struct path **ways =
+        cache->by_content[path_hash(parent, content_hash, caller) % COUNT_OF(cache->by_content)];
+    size_t count = COUNT_OF(cache->by_content[0]);
+    for (size_t i = 0; i < count && ways[i]; i++)
+        if (ways[i]->content_hash == content_hash && path_is(ways[i], parent, kind, name, caller))
+            return ways[i];
+    const struct path *path = intern(&(struct path){.caller = caller,
+                                                    .name = name,
+                                                    .parent = parent,
+                                                    .kind = kind,
+                                                    .content_hash = content_hash});
+    if (path) {
+        memmove(ways + 1, ways, (count - 1) * sizeof(const struct path *));
+        ways[0] = path;
+    }
+    return path;
 }

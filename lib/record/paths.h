@@ -22,6 +22,7 @@ struct path {
     const char *name; /* for PATH_MPI the wrapper's own string, otherwise a copy */
     uint32_t parent;
     enum path_kind kind;
+    uint32_t content_hash;
     uint32_t row;
     /* What events inside this range take as their parent: the first row with this name here, so
      * that a second call site does not double the tree below. */
@@ -31,7 +32,8 @@ struct path {
 
 /* A thread's recent paths. Start it zeroed. */
 struct path_cache {
-    const struct path *entries[1024];
+    const struct path *by_address[512];    /* of the name */
+    const struct path *by_content[256][4]; /* newest first */
 };
 
 bool paths_init(void);
@@ -40,11 +42,9 @@ bool paths_init(void);
 const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
                                const char *name, const void *caller);
 
-ALWAYS_INLINE const struct path **path_cache_entry(struct path_cache *cache, uint32_t parent,
-                                                   uint64_t name_key, const void *caller)
+ALWAYS_INLINE unsigned path_hash(uint32_t parent, uint64_t name_key, const void *caller)
 {
-    uint64_t key = name_key + ((uintptr_t)caller << 12) + ((uint64_t)parent << 24);
-    return &cache->entries[hash_word(key) >> 22];
+    return hash_word(name_key + ((uintptr_t)caller << 12) + ((uint64_t)parent << 24)) >> 20;
 }
 
 /* The text is compared every time, because the caller may have reused its buffer. */
@@ -60,8 +60,10 @@ ALWAYS_INLINE const struct path *path_find(struct path_cache *cache, uint32_t pa
                                            enum path_kind kind, const char *name,
                                            const void *caller)
 {
-    const struct path *path = *path_cache_entry(cache, parent, (uintptr_t)name, caller);
-    return likely(path_is(path, parent, kind, name, caller))
-               ? path
-               : path_intern(cache, parent, kind, name, caller);
+    const struct path **entry =
+        &cache
+             ->by_address[path_hash(parent, (uintptr_t)name, caller) % COUNT_OF(cache->by_address)];
+    if (unlikely(!path_is(*entry, parent, kind, name, caller)))
+        *entry = path_intern(cache, parent, kind, name, caller);
+    return *entry;
 }

@@ -16,7 +16,7 @@
 #include "record/writer.h"
 #include "spool/spool.h"
 
-_Atomic unsigned recorder_channels = ~0U;
+unsigned kprof_channels = ~0U;
 
 static struct {
     pthread_mutex_t lock; /* orders flushes, the move at MPI_Init, and exit */
@@ -28,6 +28,11 @@ static struct {
     char startup_dir[PATH_MAX];
     char output[PATH_MAX];
 } recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void set_channels(unsigned channels)
+{
+    __atomic_store_n(&kprof_channels, channels, __ATOMIC_RELAXED);
+}
 
 static void remember_startup_dir(void)
 {
@@ -54,7 +59,7 @@ static void configure(void)
     at_startup();
     settings_load(&recorder.settings, recorder_speaks_for_job());
     settings_output_path(&recorder.settings, recorder.startup_dir, recorder.output);
-    recorder_channels = recorder.settings.trace.channels;
+    set_channels(recorder.settings.trace.channels);
     recorder.is_configured = true;
 }
 
@@ -68,7 +73,7 @@ bool recorder_wants(enum channel channels)
 /* Also in a forked child, which shares the mapping and must not touch it. */
 static void stop_recording(void)
 {
-    recorder_channels = 0;
+    set_channels(0);
     recorder.is_running = false;
 }
 

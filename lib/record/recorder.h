@@ -1,18 +1,16 @@
 /* The recorder's life in a process: settings, start at the first event, flush, exit. */
 #pragma once
 
-#include <stdatomic.h>
+#include <kprof.h>
 
 #include "base/compiler.h"
 #include "base/settings.h"
 
-/* What is being recorded. It starts with every bit set, so that the first call of any kind leaves
- * the fast path and has the settings read. */
-extern INTERNAL _Atomic unsigned recorder_channels;
-
+/* kprof_channels holds what is being recorded. It starts with every bit set, so that the first call
+ * of any kind leaves the fast path and has the settings read. */
 ALWAYS_INLINE bool recorder_may_want(enum channel channels)
 {
-    return atomic_load_explicit(&recorder_channels, memory_order_relaxed) & channels;
+    return __atomic_load_n(&kprof_channels, __ATOMIC_RELAXED) & channels;
 }
 
 /* The sure answer: reads the settings, the first time. */

@@ -7,8 +7,8 @@
 
 struct thread {
     struct slot *slot;
-    uint32_t scope;       /* the parent of an event that happens now */
-    uint32_t unrecorded;  /* open ranges that have no frame */
+    uint32_t scope;      /* the parent of an event that happens now */
+    uint32_t unrecorded; /* open ranges that have no frame */
     uint16_t number;
     struct cursor cursors[EVENT_TABLE_COUNT];
     void *scratch;
@@ -39,16 +39,16 @@ ALWAYS_INLINE void *thread_scratch(struct thread *thread, size_t bytes)
 }
 
 /* Appends a row of type `type`. A macro, so that the row is built in its block and not copied. */
-#define THREAD_APPEND(thread, table, type, ...)                      \
-    do {                                                             \
-        struct cursor *cursor_ = &(thread)->cursors[table];          \
-        if (likely(cursor_has_room(cursor_))) {                      \
-            *(type *)cursor_->next = (__VA_ARGS__);                  \
-            cursor_commit(cursor_, sizeof(type));                    \
-        } else {                                                     \
-            type row_ = (__VA_ARGS__);                               \
-            blocks_append(cursor_, table, &row_);                    \
-        }                                                            \
+#define THREAD_APPEND(thread, table, type, ...)             \
+    do {                                                    \
+        struct cursor *cursor_ = &(thread)->cursors[table]; \
+        if (likely(cursor_has_room(cursor_))) {             \
+            *(type *)cursor_->next = (__VA_ARGS__);         \
+            cursor_commit(cursor_, sizeof(type));           \
+        } else {                                            \
+            type row_ = (__VA_ARGS__);                      \
+            blocks_append(cursor_, table, &row_);           \
+        }                                                   \
     } while (0)
 
 /* Counts a push that cannot be recorded, so that its pop is skipped too. */

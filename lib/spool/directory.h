@@ -2,10 +2,9 @@
  *
  *   run.h5.spool/lock                  held by the writer
  *   run.h5.spool/<id>.<generation>/    one run
- *       started                        when, in ns since 1970; with the name, this identifies the run
- *       flush                          see record/writer.c
- *       live/<rank>                    there until the rank exits
- *       <rank>.journal, <rank>.blocks  see layout.h */
+ *       started                        when, in ns since 1970; with the name, this identifies the
+ * run flush                          see record/writer.c live/<rank>                    there until
+ * the rank exits <rank>.journal, <rank>.blocks  see layout.h */
 #pragma once
 
 #include <limits.h>

@@ -64,7 +64,8 @@ struct spool_header {
     _Atomic int64_t cpu_ns;
     _Atomic int64_t peak_bytes;
     _Atomic uint64_t lost[MAX_LOSS_CAUSES];
-    _Atomic uint32_t journaled[MAX_TABLE_NUMBER]; /* records of each table, to tell what is missing */
+    _Atomic uint32_t
+        journaled[MAX_TABLE_NUMBER]; /* records of each table, to tell what is missing */
     struct timebase timebase;
 };
 
@@ -76,7 +77,7 @@ struct block {
     _Atomic uint64_t lease;
     _Atomic uint64_t order; /* among full blocks; ORDER_FILLING before that */
     _Atomic uint32_t used_bytes;
-    uint32_t table; /* the schema's spool_number */
+    uint32_t table;            /* the schema's spool_number */
     struct block *next, *prev; /* the recorder's lists */
     char padding[24];
     char rows[BLOCK_DATA_BYTES];

@@ -80,7 +80,8 @@ struct block *spool_block(size_t index)
 struct slot *spool_add_slot(void)
 {
     size_t offset = slot_offset(spool->blocks, spool->slots);
-    if (spool->slots == MAX_THREADS || !file_allocate(blocks_fd, (off_t)offset, sizeof(struct slot)))
+    if (spool->slots == MAX_THREADS ||
+        !file_allocate(blocks_fd, (off_t)offset, sizeof(struct slot)))
         return NULL;
     spool->slots++;
     return (struct slot *)((char *)spool + offset);

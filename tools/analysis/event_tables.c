@@ -50,11 +50,11 @@ static void fill_summary(struct table *table, const struct profile *profile)
         table_add(table, NULL, TEXT(e->kind), TEXT(e->name), INTEGER(s->ranks),
                   INTEGER(s->sums.calls), INTEGER(s->sums.bytes), INTEGER(s->total_ns),
                   INTEGER(s->self_ns), percent(s, profile), timed(e, INTEGER(s->sums.min_ns)),
-                  timed(e, average(s->sums.time_ns, s->sums.calls)), timed(e, INTEGER(s->sums.max_ns)),
-                  timed(e, INTEGER(s->rank_min_ns)), timed(e, average(s->total_ns, s->ranks)),
-                  timed(e, INTEGER(s->rank_max_ns)), timed(e, INTEGER(s->min_rank)),
-                  timed(e, INTEGER(s->max_rank)), imbalance(s), timed(e, percentile(e, 50)),
-                  timed(e, percentile(e, 99)));
+                  timed(e, average(s->sums.time_ns, s->sums.calls)),
+                  timed(e, INTEGER(s->sums.max_ns)), timed(e, INTEGER(s->rank_min_ns)),
+                  timed(e, average(s->total_ns, s->ranks)), timed(e, INTEGER(s->rank_max_ns)),
+                  timed(e, INTEGER(s->min_rank)), timed(e, INTEGER(s->max_rank)), imbalance(s),
+                  timed(e, percentile(e, 50)), timed(e, percentile(e, 99)));
     }
 }
 

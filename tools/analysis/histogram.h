@@ -1,5 +1,5 @@
-/* Quantiles of durations in little memory. Each power of two has 64 buckets, so a quantile is within
- * 1/128 of the true one, and exact below 128 ns. */
+/* Quantiles of durations in little memory. Each power of two has 64 buckets, so a quantile is
+ * within 1/128 of the true one, and exact below 128 ns. */
 #pragma once
 
 #include <glib.h>

@@ -26,8 +26,8 @@ struct rank_state {
     struct builder *builder;
     size_t index; /* in the profile's ranks */
     int rank;
-    struct node **nodes;   /* by path */
-    struct tally whole;    /* what the workers have handed in */
+    struct node **nodes; /* by path */
+    struct tally whole;  /* what the workers have handed in */
     struct tally workers[MAX_WORKERS];
 };
 
@@ -48,7 +48,8 @@ static gboolean same_entry(const void *left, const void *right)
 static unsigned hash_node(const void *data)
 {
     const struct node *node = data;
-    return (unsigned)(node->entry->index + (node->parent ? node->parent->index + 1 : 0) * 2654435761U);
+    return (unsigned)(node->entry->index +
+                      (node->parent ? node->parent->index + 1 : 0) * 2654435761U);
 }
 
 static gboolean same_node(const void *left, const void *right)
@@ -61,7 +62,8 @@ static gboolean same_node(const void *left, const void *right)
 static struct entry *intern_entry(struct builder *builder, const char *kind, const char *name)
 {
     struct profile *profile = builder->profile;
-    struct entry *entry = g_hash_table_lookup(builder->entries, &(struct entry){.kind = kind, .name = name});
+    struct entry *entry =
+        g_hash_table_lookup(builder->entries, &(struct entry){.kind = kind, .name = name});
     if (entry)
         return entry;
     entry = g_new0(struct entry, 1);
@@ -120,13 +122,15 @@ static bool take_process(struct rank_state *state, const struct definitions *def
     struct builder *builder = state->builder;
     struct profile *profile = builder->profile;
     if (DEFINITION_COUNT(definitions, PROCESS) != 1)
-        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS, "it does not have one row");
+        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS,
+                             "it does not have one row");
     struct rank_profile rank = {.process = *DEFINITION(definitions, PROCESS, process_row, 0)};
     struct process_row *process = &rank.process;
     int64_t run_start_ns = profile->label.start_unix_ns;
     if (!is_sound_time(process->start_ns) || !is_sound_time(process->end_ns) ||
         !is_sound_time(process->start_unix_ns) || !is_sound_time(run_start_ns))
-        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS, "it has an impossible time");
+        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS,
+                             "it has an impossible time");
     process->rank = state->rank;
     for (const struct column_schema *column = schema[TABLE_PROCESS].columns; column->name; column++)
         if (column->type == COLUMN_TEXT)
@@ -134,9 +138,11 @@ static bool take_process(struct rank_state *state, const struct definitions *def
                 g_string_chunk_insert_const(profile->text, *column_text(column, process));
 
     /* What the rank's clock read when the run began. */
-    int64_t origin_ns = process->start_ns - (process->start_unix_ns ? process->start_unix_ns - run_start_ns : 0);
+    int64_t origin_ns =
+        process->start_ns - (process->start_unix_ns ? process->start_unix_ns - run_start_ns : 0);
     const struct selection *selection = builder->selection;
-    state->whole.from_ns = selection->from_ns == INT64_MIN ? INT64_MIN : origin_ns + selection->from_ns;
+    state->whole.from_ns =
+        selection->from_ns == INT64_MIN ? INT64_MIN : origin_ns + selection->from_ns;
     state->whole.to_ns = selection->to_ns == INT64_MAX ? INT64_MAX : origin_ns + selection->to_ns;
     rank.from_ns = MAX(process->start_ns, state->whole.from_ns) - origin_ns;
     rank.to_ns = MAX(rank.from_ns, MIN(process->end_ns, state->whole.to_ns) - origin_ns);
@@ -162,8 +168,8 @@ static bool take_paths(struct rank_state *state, const struct definitions *defin
         if (path->parent >= i || (parent && parent->depth == MAX_TREE_DEPTH))
             return trace_damaged(state->builder->trace, state->rank, TABLE_PATHS,
                                  "a row's parent is not an earlier row, or is nested too deep");
-        state->nodes[i] =
-            intern_node(state->builder, parent, intern_entry(state->builder, path->kind, path->name));
+        state->nodes[i] = intern_node(state->builder, parent,
+                                      intern_entry(state->builder, path->kind, path->name));
     }
     return true;
 }
@@ -260,11 +266,13 @@ static void add_share(void *key, void *value, void *rank_data)
     /* Children exceed their parent only where some of its rows are lost. */
     into->self_ns += share->sums.time_ns - MIN(share->inner_ns, share->sums.time_ns);
     /* Ranks end in any order, and ties go to the lowest. */
-    if (!into->ranks || total_ns < into->rank_min_ns || (total_ns == into->rank_min_ns && rank < into->min_rank)) {
+    if (!into->ranks || total_ns < into->rank_min_ns ||
+        (total_ns == into->rank_min_ns && rank < into->min_rank)) {
         into->rank_min_ns = total_ns;
         into->min_rank = rank;
     }
-    if (!into->ranks || total_ns > into->rank_max_ns || (total_ns == into->rank_max_ns && rank < into->max_rank)) {
+    if (!into->ranks || total_ns > into->rank_max_ns ||
+        (total_ns == into->rank_max_ns && rank < into->max_rank)) {
         into->rank_max_ns = total_ns;
         into->max_rank = rank;
     }
@@ -304,7 +312,8 @@ static void end_rank(void *rank_state)
     g_hash_table_foreach(shares, add_share, &state->rank);
     if (state->whole.unfinished)
         add_loss(profile, state->rank,
-                 "ends of ranges and calls that were still open; each counts up to the last sign of life",
+                 "ends of ranges and calls that were still open; each counts up to the last sign "
+                 "of life",
                  state->whole.unfinished);
     free_state(state);
 }
@@ -320,7 +329,8 @@ static void note_absent_ranks(struct builder *builder)
             next++;
         else if (selection_has_rank(builder->selection, rank))
             add_loss(builder->profile, rank,
-                     "ranks with no trace: ASYNC_TRACE or kprof did not reach them, or they recorded nothing",
+                     "ranks with no trace: ASYNC_TRACE or kprof did not reach them, or they "
+                     "recorded nothing",
                      1);
 }
 
@@ -348,14 +358,16 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
 
-    static const struct visitor visitor = {TALLY_ROW_BYTES, begin_rank, enter, rows, leave, end_rank};
+    static const struct visitor visitor = {TALLY_ROW_BYTES, begin_rank, enter, rows,
+                                           leave,           end_rank};
     bool ok = scan(trace, selection, &visitor, &builder);
     note_absent_ranks(&builder);
 
     for (int worker = 0; worker < MAX_WORKERS; worker++) {
         GPtrArray *durations = builder.durations[worker];
         for (size_t i = 0; i < durations->len; i++)
-            histogram_merge(&((struct entry *)profile->entries->pdata[i])->durations, durations->pdata[i]);
+            histogram_merge(&((struct entry *)profile->entries->pdata[i])->durations,
+                            durations->pdata[i]);
         g_ptr_array_unref(durations);
     }
     if (!ok)

@@ -31,11 +31,13 @@ GHashTable *remarks_new(void)
 void remarks_add(GHashTable *remarks, GStringChunk *text, int rank, const char *key,
                  const char *value, uint64_t count)
 {
-    struct remark *remark = g_hash_table_lookup(remarks, &(struct remark){.key = key, .value = value});
+    struct remark *remark =
+        g_hash_table_lookup(remarks, &(struct remark){.key = key, .value = value});
     if (!remark) {
         remark = g_new(struct remark, 1);
-        *remark = (struct remark){g_string_chunk_insert(text, key), g_string_chunk_insert(text, value),
-                                  0, g_array_new(false, false, sizeof(int))};
+        *remark =
+            (struct remark){g_string_chunk_insert(text, key), g_string_chunk_insert(text, value), 0,
+                            g_array_new(false, false, sizeof(int))};
         g_hash_table_add(remarks, remark);
     }
     remark->count += count;

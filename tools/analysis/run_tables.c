@@ -103,7 +103,8 @@ static void fill_run(struct table *table, const struct profile *profile)
     struct process_row first = profile->ranks->len ? ranks[0].process : (struct process_row){0};
     size_t hosts;
     g_autofree char *host_names = list_hosts(profile, &hosts);
-    g_autoptr(GDateTime) start = g_date_time_new_from_unix_utc(profile->label.start_unix_ns / NS_PER_S);
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_utc(profile->label.start_unix_ns / NS_PER_S);
     g_autofree char *started = start ? g_date_time_format_iso8601(start) : NULL;
     double wall_ns = (double)profile->wall_ns;
     table_add(table, NULL, text_if_any(first.command), text_if_any(started),
@@ -130,7 +131,8 @@ const struct report_table run_table = {
                 {"mpi_library", "MPI library", CELL_TEXT, PANEL_1},
                 {"wall_ns", "Wall time", CELL_TIME, PANEL_1},
                 {"mpi_percent", "Time in MPI", CELL_PERCENT, PANEL_1},
-                {"mpi_percent_without_setup", "Time in MPI, without Init and Finalize", CELL_PERCENT, PANEL_1},
+                {"mpi_percent_without_setup", "Time in MPI, without Init and Finalize",
+                 CELL_PERCENT, PANEL_1},
                 {0},
             },
     },

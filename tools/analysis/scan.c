@@ -1,5 +1,6 @@
 #include "analysis/scan.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include "common/progress.h"
@@ -16,7 +17,7 @@ struct visit {
 };
 
 struct scan {
-    GMutex lock;
+    pthread_mutex_t lock;
     struct trace *trace;
     const struct selection *selection;
     const struct visitor *visitor;
@@ -34,6 +35,7 @@ struct scan {
 
 struct worker {
     struct scan *scan;
+    pthread_t thread;
     int index;
     struct visit *visit;
     enum table_id table;
@@ -111,7 +113,7 @@ static void switch_rank(struct worker *worker, struct visit *visit)
 static bool take_batch(struct worker *worker, const char *damage)
 {
     struct scan *scan = worker->scan;
-    g_mutex_lock(&scan->lock);
+    pthread_mutex_lock(&scan->lock);
     if (damage && !scan->has_failed)
         scan->has_failed = !trace_damaged(scan->trace, worker->visit->rank, worker->table, damage);
     bool has_batch = advance(scan);
@@ -121,7 +123,7 @@ static bool take_batch(struct worker *worker, const char *damage)
         scan->has_failed = !has_batch;
     }
     switch_rank(worker, has_batch ? scan->visit : NULL);
-    g_mutex_unlock(&scan->lock);
+    pthread_mutex_unlock(&scan->lock);
     return has_batch;
 }
 
@@ -160,20 +162,23 @@ static int usable_cores(void)
 bool scan(struct trace *trace, const struct selection *selection, const struct visitor *visitor,
           void *context)
 {
-    struct scan scan = {.trace = trace, .selection = selection, .visitor = visitor, .context = context};
+    struct scan scan = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                        .trace = trace,
+                        .selection = selection,
+                        .visitor = visitor,
+                        .context = context};
     struct worker workers[MAX_WORKERS];
-    GThread *threads[MAX_WORKERS] = {0};
-    int count = CLAMP(usable_cores(), 1, MAX_WORKERS);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < MAX_WORKERS; i++)
         workers[i] = (struct worker){.scan = &scan, .index = i};
-        /* A login node may refuse more threads; the others then do the work. */
-        if (i > 0)
-            threads[i] = g_thread_try_new("scan", work, &workers[i], NULL);
-    }
+    /* A login node may refuse more threads; those that did start then do the work. */
+    int wanted = MIN(usable_cores(), MAX_WORKERS);
+    int count = 1;
+    while (count < wanted &&
+           pthread_create(&workers[count].thread, NULL, work, &workers[count]) == 0)
+        count++;
     work(&workers[0]);
-    for (int i = 1; i < count; i++)
-        if (threads[i])
-            g_thread_join(threads[i]);
+    while (--count > 0)
+        pthread_join(workers[count].thread, NULL);
     close_rank(&scan);
     progress_clear();
     return !scan.has_failed;

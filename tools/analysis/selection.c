@@ -56,7 +56,7 @@ bool selection_parse_time(const char *text, int64_t *ns)
     static const struct {
         const char *name;
         double ns;
-    } units[] = {{"ns", 1},  {"us", 1e3}, {"µs", 1e3},   {"μs", 1e3},   {"ms", 1e6},
+    } units[] = {{"ns", 1},  {"us", 1e3}, {"µs", 1e3},   {"μs", 1e3},  {"ms", 1e6},
                  {"s", 1e9}, {"", 1e9},   {"min", 60e9}, {"h", 3600e9}};
     char *end;
     double value = g_ascii_strtod(text, &end);

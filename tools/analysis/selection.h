@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct selection {
-    bool *ranks;          /* by rank; NULL for all */
+    bool *ranks;            /* by rank; NULL for all */
     int64_t from_ns, to_ns; /* since the run began */
 };
 

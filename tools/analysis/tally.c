@@ -65,8 +65,9 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
             path->sums.bytes += (uint64_t)((const struct mpi_row *)row)->bytes;
         if (table == TABLE_COUNTERS) {
             double value = ((const struct counter_row *)row)->value;
-            samples_add(&path->samples, isfinite(value) ? &(struct samples){1, 0, value, value, value}
-                                                        : &(struct samples){.not_finite = 1});
+            samples_add(&path->samples, isfinite(value)
+                                            ? &(struct samples){1, 0, value, value, value}
+                                            : &(struct samples){.not_finite = 1});
         }
         if (unlikely(event->flags & FLAG_UNFINISHED))
             tally->unfinished++;

@@ -52,7 +52,8 @@ int table_column(const struct table_spec *spec, const char *name)
     size_t length = name ? strlen(name) : 0;
     for (int i = 0; name && spec->columns[i].name; i++) {
         const char *own = spec->columns[i].name;
-        if (!g_ascii_strncasecmp(own, name, length) && (!own[length] || !strcmp(own + length, "_ns")))
+        if (!g_ascii_strncasecmp(own, name, length) &&
+            (!own[length] || !strcmp(own + length, "_ns")))
             return i;
     }
     return -1;

@@ -81,9 +81,9 @@ struct cell cell_quotient(double part, double whole, double scale);
 struct table *table_new(const struct table_spec *spec);
 void table_free(struct table *table);
 
-/* Adds a row, under `parent` unless that is NULL. Text is copied, as valid UTF-8. A real number that
- * is not finite becomes no value. */
-#define table_add(table, parent, ...) \
+/* Adds a row, under `parent` unless that is NULL. Text is copied, as valid UTF-8. A real number
+ * that is not finite becomes no value. */
+#define table_add(table, parent, ...)                            \
     table_add_cells(table, parent, (struct cell[]){__VA_ARGS__}, \
                     sizeof((struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 struct row *table_add_cells(struct table *table, struct row *parent, const struct cell *cells,

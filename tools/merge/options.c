@@ -102,7 +102,8 @@ static bool choose_separator(struct options *options, const char *text)
     if (!g_ascii_strcasecmp(text, "tab") || !strcmp(text, "\\t"))
         text = "\t";
     options->render.separator = *text;
-    return (strlen(text) == 1 && (g_ascii_ispunct(*text) || strchr(" \t", *text)) && !strchr("\"'", *text)) ||
+    return (strlen(text) == 1 && (g_ascii_ispunct(*text) || strchr(" \t", *text)) &&
+            !strchr("\"'", *text)) ||
            FAIL("--separator takes tab, a space, or one punctuation mark other than a quote");
 }
 
@@ -164,7 +165,8 @@ static bool settle_format(struct options *options)
     const char *dot = options->output ? strrchr(options->output, '.') : ".md";
     options->format = dot ? format_named(dot + 1) : NULL;
     return options->format ||
-           FAIL("the ending of %s names no format; use " FORMAT_NAMES ", or --format", options->output);
+           FAIL("the ending of %s names no format; use " FORMAT_NAMES ", or --format",
+                options->output);
 }
 
 static bool settle_tables(struct options *options)
@@ -217,7 +219,8 @@ bool options_parse(struct options *options, int argc, char **argv)
         .arrangement.top = TOP_UNSET,
         .render.separator = ',',
     };
-    for (int option; (option = getopt_long(argc, argv, "f:o:t:n:s:r:u:h", long_options, NULL)) != -1;)
+    for (int option;
+         (option = getopt_long(argc, argv, "f:o:t:n:s:r:u:h", long_options, NULL)) != -1;)
         if (!take_option(options, option, optarg))
             return false;
     if (argc - optind > 1)

@@ -25,7 +25,8 @@ static void write_rows(FILE *out, const struct table *table, const struct time_u
         const struct row *row = table->rows->pdata[r];
         struct json_object *object = json_object_new_object();
         for (size_t i = 0; i < table->columns; i++)
-            json_object_object_add(object, names[i], json_value(&row->cells[i], columns[i].type, unit));
+            json_object_object_add(object, names[i],
+                                   json_value(&row->cells[i], columns[i].type, unit));
         fprintf(out, "%s\n    %s", r ? "," : "",
                 json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
         json_object_put(object);

@@ -33,7 +33,8 @@ static void append_escaped(GString *out, const char *text)
         } else if (g_unichar_iscntrl(c) || is_direction_override(c)) {
             g_string_append_printf(out, "\\u%04x", c);
         } else {
-            if (c < 0x80 && (strchr("\\|`*<[&~$", (int)c) || (c == '_' && !is_inside_word(text, at))))
+            if (c < 0x80 &&
+                (strchr("\\|`*<[&~$", (int)c) || (c == '_' && !is_inside_word(text, at))))
                 g_string_append_c(out, '\\');
             g_string_append_unichar(out, c);
         }
@@ -68,7 +69,8 @@ static void write_line(FILE *out, char *const *cells, const size_t *widths, cons
 {
     for (size_t i = 0; i < columns; i++) {
         int padding = (int)(widths[i] - MIN(widths[i], display_width(cells[i])));
-        fprintf(out, "| %*s%s%*s ", is_left[i] ? 0 : padding, "", cells[i], is_left[i] ? padding : 0, "");
+        fprintf(out, "| %*s%s%*s ", is_left[i] ? 0 : padding, "", cells[i],
+                is_left[i] ? padding : 0, "");
     }
     fputs("|\n", out);
 }
@@ -91,11 +93,12 @@ static void write_grid(FILE *out, const GPtrArray *cells, const bool *is_left, s
     }
 }
 
-static void write_panel(FILE *out, const struct table *table, int panel, const struct time_unit *unit)
+static void write_panel(FILE *out, const struct table *table, int panel,
+                        const struct time_unit *unit)
 {
     const struct column *columns = table->spec->columns;
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
-    g_autofree bool *is_left = g_new(bool, table->columns);
+    g_autofree bool *is_left = g_new0(bool, table->columns);
     for (size_t i = 0; i < table->columns; i++)
         if (columns[i].panels & 1U << panel) {
             is_left[cells->len] = columns[i].type == CELL_TEXT;

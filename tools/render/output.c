@@ -40,8 +40,9 @@ bool output_open(struct output *output, const char *path)
         return true;
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    output->stream = exists && !S_ISREG(status.st_mode) ? fopen(path, "we")
-                                                        : open_draft(output, path, exists ? &status : NULL);
+    output->stream = exists && !S_ISREG(status.st_mode)
+                         ? fopen(path, "we")
+                         : open_draft(output, path, exists ? &status : NULL);
     if (output->stream)
         return true;
     message("cannot write %s: %m", path);

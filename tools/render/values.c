@@ -85,7 +85,8 @@ char *readable_number(const struct cell *cell, enum cell_type type, const struct
     case CELL_COUNT:
         return grouped(cell->integer);
     case CELL_BYTES:
-        return cell->integer ? scaled(cell->integer, 1024, sizes, G_N_ELEMENTS(sizes)) : g_strdup("");
+        return cell->integer ? scaled(cell->integer, 1024, sizes, G_N_ELEMENTS(sizes))
+                             : g_strdup("");
     case CELL_TIME:
         return readable_time(cell->integer, unit);
     case CELL_PERCENT:

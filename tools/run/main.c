@@ -42,7 +42,8 @@ static void take_options(int argc, char **argv)
         {"version", no_argument, NULL, 'v'},
     };
     for (int i = 0; setting_table[i].name; i++)
-        options[2 + i] = (struct option){setting_table[i].option, required_argument, NULL, FIRST_SETTING + i};
+        options[2 + i] =
+            (struct option){setting_table[i].option, required_argument, NULL, FIRST_SETTING + i};
 
     int option;
     while ((option = getopt_long(argc, argv, "+h", options, NULL)) >= FIRST_SETTING) {

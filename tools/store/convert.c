@@ -96,8 +96,8 @@ static void account_for(struct conversion *result, int rank, const struct recove
     result->ranks_written++;
     result->ranks = MAX(result->ranks, MAX(process->ranks, rank + 1));
     result->started_mpi |= recovery->started_mpi;
-    result->last_alive_unix_ns = MAX(result->last_alive_unix_ns,
-                                     process->start_unix_ns + (process->end_ns - process->start_ns));
+    result->last_alive_unix_ns = MAX(
+        result->last_alive_unix_ns, process->start_unix_ns + (process->end_ns - process->start_ns));
 }
 
 static bool write_ranks(hid_t file, const char *path, const struct spooled_run *run,
@@ -127,7 +127,8 @@ static bool write_ranks(hid_t file, const char *path, const struct spooled_run *
 static bool write_root(hid_t file, const struct spooled_run *run, int ranks)
 {
     return write_attribute(file, ATTRIBUTE_FORMAT, H5T_NATIVE_INT, &(int){FORMAT_VERSION}) &&
-           write_attribute(file, ATTRIBUTE_VERSION, h5_text_type(), &(const char *){KPROF_VERSION}) &&
+           write_attribute(file, ATTRIBUTE_VERSION, h5_text_type(),
+                           &(const char *){KPROF_VERSION}) &&
            write_attribute(file, ATTRIBUTE_RUN, h5_text_type(), &run->name) &&
            write_attribute(file, ATTRIBUTE_START, H5T_NATIVE_INT64, &run->started_ns) &&
            write_attribute(file, ATTRIBUTE_RANKS, H5T_NATIVE_INT, &ranks);

@@ -101,7 +101,8 @@ struct group *group_open(struct trace *trace, int rank)
 {
     g_autofree char *name = g_strdup_printf("ranks/%d", rank);
     struct group *group = g_new(struct group, 1);
-    *group = (struct group){.trace = trace, .rank = rank, .id = H5Gopen2(trace->file, name, H5P_DEFAULT)};
+    *group = (struct group){
+        .trace = trace, .rank = rank, .id = H5Gopen2(trace->file, name, H5P_DEFAULT)};
     bool ok = group->id >= 0 || FAIL("%s is damaged: /%s: %s", trace->path, name, h5_error());
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         group->events[table].id = -1;

@@ -72,8 +72,8 @@ hid_t h5_row_type(enum table_id table)
     if (types[table])
         return types[table];
     const hid_t column_types[] = {
-        [COLUMN_U16] = H5T_STD_U16LE,  [COLUMN_U32] = H5T_STD_U32LE,  [COLUMN_U64] = H5T_STD_U64LE,
-        [COLUMN_I32] = H5T_STD_I32LE,  [COLUMN_I64] = H5T_STD_I64LE,  [COLUMN_F64] = H5T_IEEE_F64LE,
+        [COLUMN_U16] = H5T_STD_U16LE,   [COLUMN_U32] = H5T_STD_U32LE, [COLUMN_U64] = H5T_STD_U64LE,
+        [COLUMN_I32] = H5T_STD_I32LE,   [COLUMN_I64] = H5T_STD_I64LE, [COLUMN_F64] = H5T_IEEE_F64LE,
         [COLUMN_TEXT] = h5_text_type(),
     };
     types[table] = H5Tcreate(H5T_COMPOUND, schema[table].row_bytes);

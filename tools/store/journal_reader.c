@@ -62,8 +62,9 @@ static void skip_damage(struct journal_reader *reader)
     const uint32_t magic = RECORD_MAGIC;
     for (reader->next++; reader->end - reader->next >= (off_t)sizeof *reader->head;) {
         size_t window = (size_t)MIN(reader->end - reader->next, 4096);
-        const guint8 *found =
-            load(reader, window) ? memmem(reader->buffer->data, window, &magic, sizeof magic) : NULL;
+        const guint8 *found = load(reader, window)
+                                  ? memmem(reader->buffer->data, window, &magic, sizeof magic)
+                                  : NULL;
         if (found) {
             reader->next += found - reader->buffer->data;
             return;

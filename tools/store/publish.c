@@ -140,7 +140,8 @@ static char *numbered_name(const char *output, const struct spooled_run *run)
     if (!dot || strchr(dot, '/') || dot == output || dot[-1] == '/')
         dot = output + strlen(output);
     for (int number = 1;; number++) {
-        g_autofree char *name = g_strdup_printf("%.*s.%d%s", (int)(dot - output), output, number, dot);
+        g_autofree char *name =
+            g_strdup_printf("%.*s.%d%s", (int)(dot - output), output, number, dot);
         if (!g_file_test(name, G_FILE_TEST_EXISTS) ||
             (run && occupant_of(name, run) == OCCUPANT_SAME_RUN))
             return g_steal_pointer(&name);
@@ -188,7 +189,8 @@ static bool is_final(const struct conversion *done)
 
 static bool publish_run(const char *output, const struct spooled_run *run, bool is_newest)
 {
-    g_autofree char *draft = g_strdup_printf("%s/draft-%s-%d.h5", run->dir, g_get_host_name(), getpid());
+    g_autofree char *draft =
+        g_strdup_printf("%s/draft-%s-%d.h5", run->dir, g_get_host_name(), getpid());
     struct conversion done;
     bool ok = convert_run(run, draft, &done) &&
               (done.ranks_written == 0 || put_in_place(draft, output, run, is_newest));

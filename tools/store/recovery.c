@@ -12,7 +12,8 @@
 #include "store/snapshot.h"
 
 enum {
-    /* More than the recorder's budget for names allows. It keeps damage from claiming all memory. */
+    /* More than the recorder's budget for names allows. It keeps damage from claiming all memory.
+     */
     MAX_MISSING_ROWS = 1 << 19
 };
 
@@ -69,9 +70,10 @@ static void read_journal(struct loading *loading, struct journal_reader *reader)
             continue;
         loading->expected[table] = MAX(loading->expected[table], (size_t)reader->head->index + 1);
         loading->expected[TABLE_PATHS] = MAX(loading->expected[TABLE_PATHS], reader->head->paths);
-        loading->intact[table] += table < EVENT_TABLE_COUNT
-                                      ? take_chunk(loading, table, reader)
-                                      : take_definition(&loading->recovery->definitions, table, reader);
+        loading->intact[table] +=
+            table < EVENT_TABLE_COUNT
+                ? take_chunk(loading, table, reader)
+                : take_definition(&loading->recovery->definitions, table, reader);
     }
 }
 
@@ -134,7 +136,8 @@ static void build_tail(struct loading *loading, GArray *open[EVENT_TABLE_COUNT])
 {
     struct recovery *recovery = loading->recovery;
     size_t unsound = 0;
-    g_autoptr(GList) blocks = g_list_sort(g_hash_table_get_values(loading->snapshot.blocks), by_order);
+    g_autoptr(GList) blocks =
+        g_list_sort(g_hash_table_get_values(loading->snapshot.blocks), by_order);
     for (const GList *item = blocks; item; item = item->next) {
         const struct block_copy *block = item->data;
         unsound += add_to_tail(loading, block->table, block->data, block->rows);
@@ -167,7 +170,8 @@ static void count_losses(struct loading *loading)
     uint64_t events = 0;
     uint64_t others = 0;
     for (int table = 0; table < TABLE_COUNT; table++) {
-        size_t missing = loading->expected[table] - MIN(loading->expected[table], loading->intact[table]);
+        size_t missing =
+            loading->expected[table] - MIN(loading->expected[table], loading->intact[table]);
         if (table < EVENT_TABLE_COUNT)
             events += missing * chunk_rows(table);
         else
@@ -180,7 +184,8 @@ static void count_losses(struct loading *loading)
     if (snapshot->damaged_blocks)
         add_loss(recovery, snapshot->damaged_blocks, "damaged blocks of events in the spool");
     if (!snapshot->is_usable)
-        add_loss(recovery, 0, "the newest events: the spool's " BLOCKS_SUFFIX " file is missing or damaged");
+        add_loss(recovery, 0,
+                 "the newest events: the spool's " BLOCKS_SUFFIX " file is missing or damaged");
 }
 
 /* Locks may be private to a host, so only there does a missing one prove anything. */
@@ -230,8 +235,9 @@ static bool has_process(struct loading *loading, int rank)
 }
 
 /* The order of the steps is what makes a live rank safe to read. Whether it lives comes first, so
- * that "no" means the rest is final. Rows move from slots to blocks to the journal; taking the blocks,
- * the journal's length and then the slots misses no row that had ended, and leases remove doubles. */
+ * that "no" means the rest is final. Rows move from slots to blocks to the journal; taking the
+ * blocks, the journal's length and then the slots misses no row that had ended, and leases remove
+ * doubles. */
 static void load(struct recovery *recovery, const struct seat *seat)
 {
     char path[PATH_MAX];
@@ -280,8 +286,8 @@ bool recovery_load(struct recovery *recovery, const char *run_dir, int rank)
         return FAIL("cannot read %s: %m", path);
     uint32_t version = journal_version(recovery->journal_fd);
     if (version > SPOOL_VERSION)
-        return FAIL("%s has spool format %u, and this kprof reads up to %d; use a newer kprof", path,
-                    version, SPOOL_VERSION);
+        return FAIL("%s has spool format %u, and this kprof reads up to %d; use a newer kprof",
+                    path, version, SPOOL_VERSION);
     load(recovery, &seat);
     return true;
 }

@@ -14,7 +14,7 @@ struct stored_chunk {
 
 struct recovery {
     int journal_fd;
-    struct definitions definitions;   /* with no process row if the rank never got that far */
+    struct definitions definitions;    /* with no process row if the rank never got that far */
     GArray *chunks[EVENT_TABLE_COUNT]; /* struct stored_chunk */
     GArray *tail[EVENT_TABLE_COUNT];   /* the rows after those, still in ticks */
     struct timebase timebase;

@@ -64,7 +64,8 @@ static void copy_block(struct snapshot *snapshot, const struct block *block)
     struct block_copy *copy = NULL;
     if (is_sound) {
         copy = g_malloc(sizeof *copy + used_bytes);
-        *copy = (struct block_copy){lease, block->order, table, used_bytes / schema[table].row_bytes};
+        *copy =
+            (struct block_copy){lease, block->order, table, used_bytes / schema[table].row_bytes};
         memcpy(copy->data, block->rows, used_bytes);
     }
     /* A block that was reused meanwhile had first gone into the journal, which is read next. */

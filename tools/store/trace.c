@@ -31,7 +31,7 @@ static enum label_status read_label(hid_t file, struct trace_label *label)
     g_strlcpy(label->run_id, run_id ? run_id : "", sizeof label->run_id);
     H5free_memory(run_id);
     return label->format > 0 && label->ranks > 0 && label->ranks <= MAX_RANKS ? LABEL_READ
-                                                                            : LABEL_UNREADABLE;
+                                                                              : LABEL_UNREADABLE;
 }
 
 enum label_status trace_read_label(const char *path, struct trace_label *label)
@@ -93,8 +93,8 @@ static herr_t add_rank(hid_t group, const char *name, const H5L_info_t *link, vo
 
 static bool list_ranks(struct trace *trace)
 {
-    if (H5Literate_by_name(trace->file, "ranks", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_rank, trace,
-                           H5P_DEFAULT) < 0)
+    if (H5Literate_by_name(trace->file, "ranks", H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_rank,
+                           trace, H5P_DEFAULT) < 0)
         return FAIL("%s is damaged: /ranks does not list ranks of a job of %d", trace->path,
                     trace->label.ranks);
     g_array_sort(trace->ranks, int_compare);
@@ -104,7 +104,8 @@ static bool list_ranks(struct trace *trace)
 struct trace *trace_open(const char *path)
 {
     struct trace *trace = g_new(struct trace, 1);
-    *trace = (struct trace){.path = path, .file = -1, .ranks = g_array_new(false, false, sizeof(int))};
+    *trace =
+        (struct trace){.path = path, .file = -1, .ranks = g_array_new(false, false, sizeof(int))};
     if (open_file(trace) && check_label(trace) && list_ranks(trace))
         return trace;
     trace_close(trace);

@@ -1,0 +1,35 @@
+"""Fails if a source file includes a header against the direction of dependencies."""
+import re
+import sys
+from pathlib import Path
+
+FOUNDATION = {"base", "hdf5_schema"}
+SOURCE = FOUNDATION | {"record", "spool"}
+COMMAND = FOUNDATION | {"analysis", "common", "render", "spool", "store"}
+MAY_INCLUDE = {
+    "hdf5_schema": set(), "base": set(), "include": set(), "link": set(),
+    "spool": FOUNDATION,
+    "record": FOUNDATION | {"spool"},
+    "mpi": SOURCE,
+    "common": {"base"},
+    "store": FOUNDATION | {"common", "spool"},
+    "analysis": FOUNDATION | {"common", "store"},
+    "render": {"base", "common"},
+    "merge": COMMAND, "write": COMMAND, "run": {"base"}, "reference": FOUNDATION,
+}
+VENDOR_HOME = {r"mpi\.h": {"mpi"}, r"hdf5\.h|store/h5\.h": {"store"},
+               r"glib\.h": {"common", "store", "analysis", "render", "merge"}}
+
+
+def faults(root):
+    for top in ("hdf5_schema", "lib", "tools"):
+        for path in (root / top).rglob("*.[ch]"):
+            layer = path.parent.name
+            for quote, header in re.findall(r'#include ([<"])(.*)[>"]', path.read_text()):
+                if quote == '"' and header.split("/")[0] not in MAY_INCLUDE[layer] | {layer} or any(
+                        re.fullmatch(vendor, header) and layer not in home
+                        for vendor, home in VENDOR_HOME.items()):
+                    yield f"{path.relative_to(root)} may not include {header}"
+
+
+sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or None)

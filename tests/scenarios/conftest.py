@@ -1,0 +1,12 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(autouse=True)
+def in_own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,119 @@
+"""What becomes of the spool: kills, damage, reruns, and storage that fails."""
+import os
+import random
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy
+import pytest
+from launch import environment
+from support import (KILLED, UNFINISHED, as_rank, calls, merge, missing, needs_plain_build,
+                     one_line, paused_script, rows, run, script, script_command, table)
+
+
+def spooled(suffix):
+    [path] = Path("run.h5.spool").glob(f"*/0.{suffix}")
+    return path
+
+
+def counter_values():
+    with h5py.File("run.h5") as trace:
+        return trace["ranks/0/counters"]["value"]
+
+
+def test_a_killed_process_leaves_every_ended_event_and_its_open_ranges():
+    script("push main repeat 50000 [ push r pop ] kill", status=KILLED)
+    assert os.listdir() == ["run.h5.spool"]
+    assert calls() == {"r": 50000, "main": 1}
+    assert rows("ranges")[-1].flags == UNFINISHED
+    assert ("0", None, "the run is incomplete: killed") in missing()
+    assert os.listdir() == ["run.h5"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_look_or_a_kill_at_any_moment_neither_skips_nor_doubles(seed):
+    command = script_command("counter c -1 pause repeat 2000000000 [ counter c '#' ]")
+    with subprocess.Popen(command, env=environment(ASYNC_TRACE=1, ASYNC_TRACE_MAX_BUFFER=1),
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(random.Random(seed).uniform(0, 0.05))
+            if seed % 2:
+                assert ("0", None, "the run is incomplete: running") in missing()
+                assert numpy.array_equal(counter_values() + 1, range(len(counter_values())))
+        finally:
+            process.kill()
+    assert missing() == [("0", None, "the run is incomplete: killed")]
+    assert numpy.array_equal(counter_values() + 1, numpy.arange(len(counter_values())))
+    assert os.listdir() == ["run.h5"]
+
+
+def test_a_damaged_journal_yields_the_rest_and_counts_the_loss():
+    script("repeat 200000 [ push r pop ] sleep 500 kill", status=KILLED)
+    with spooled("journal").open("r+b") as journal:
+        journal.seek(spooled("journal").stat().st_size // 2)
+        journal.write(b"damage")
+    [lost] = [count for _, count, what in missing() if what.startswith("events in damaged")]
+    assert 0 < lost < 40000 and calls() == {"r": 200000 - lost}
+
+
+def test_a_spool_of_a_newer_format_is_refused_and_kept():
+    script("mark m kill", status=KILLED)
+    with spooled("journal").open("r+b") as journal:
+        journal.seek(12)
+        journal.write(b"\x63")
+    assert "spool format 99" in one_line(merge(status=1).stderr)
+    assert spooled("journal").exists()
+
+
+def test_the_plain_name_is_the_newest_run_even_a_killed_one():
+    script("mark first", ASYNC_TRACE_RUN_ID="same", **as_rank(0, 1))
+    script("mark second kill", status=KILLED, ASYNC_TRACE_RUN_ID="same", **as_rank(0, 1))
+    script("mark third kill", status=KILLED, ASYNC_TRACE_RUN_ID="same", **as_rank(0, 1))
+    assert calls() == {"third": 1}
+    assert [calls(f"run.{n}.h5") for n in (1, 2)] == [{"second": 1}, {"first": 1}]
+    assert sorted(os.listdir()) == ["run.1.h5", "run.2.h5", "run.h5"]
+
+
+def test_a_run_that_is_overtaken_keeps_one_file_of_its_own():
+    with paused_script("mark old flush pause mark old"):
+        script("mark new")
+    assert (calls(), calls("run.1.h5")) == ({"new": 1}, {"old": 2})
+    assert sorted(os.listdir()) == ["run.1.h5", "run.h5"]
+
+
+def test_an_applications_own_file_of_that_name_stays_where_it_is():
+    with h5py.File("run.h5", "w") as own:
+        own["restart"] = [1]
+    assert "run.1.h5" in one_line(script("mark m").stderr)
+    with h5py.File("run.h5") as own:
+        assert list(own) == ["restart"]
+    assert calls("run.1.h5") == {"m": 1}
+
+
+def test_ranks_that_never_overlap_still_make_one_run():
+    script("mark m", **as_rank(2, 3))
+    assert [(ranks, count) for ranks, count, _ in missing()] == [("0-1", 2)]
+    script("mark m", **as_rank(0, 3))
+    script("mark m", **as_rank(1, 3))
+    assert os.listdir() == ["run.h5"] and missing() == []
+    assert [row["rank"] for row in table("ranks")] == [0, 1, 2]
+
+
+def test_an_unwritable_folder_costs_one_line_and_nothing_else():
+    Path("file").touch()
+    result = script("push r pop flush print done exit 4", status=4,
+                    ASYNC_TRACE_OUTPUT_DIR="file/out")
+    assert result.stdout == "done\n" and "Not a directory" in one_line(result.stderr)
+
+
+@needs_plain_build
+def test_when_storage_fills_the_program_goes_on_and_the_loss_is_counted():
+    count = 12_000_000
+    steps = script_command(f"repeat {count} [ push r pop ] print done")
+    result = run("prlimit", "--fsize=6000000", *steps, ASYNC_TRACE=1, ASYNC_TRACE_MAX_BUFFER=1)
+    assert result.stdout == "done\n" and "File too large" in result.stderr
+    [(_, dropped, what)] = missing()
+    assert "storage" in what and calls() == {"r": count - dropped}

@@ -1,0 +1,104 @@
+/* What is written can be read back: shuffle, deflate, definitions. And the histogram. */
+#include "unit.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/histogram.h"
+#include "spool/definition.h"
+#include "spool/deflate.h"
+#include "spool/shuffle.h"
+#include "store/inflate.h"
+
+static char *random_bytes(size_t count, uint64_t variety)
+{
+    char *bytes = malloc(count + 1);
+    for (size_t i = 0; i < count; i++)
+        bytes[i] = (char)random_below(variety);
+    return bytes;
+}
+
+TEST(shuffle_is_a_transposition_at_any_width_and_length)
+{
+    for (int round = 0; round < 200; round++) {
+        size_t width = 16 + random_below(80);
+        size_t count = 1 + random_below(100);
+        size_t stride = count + random_below(9);
+        char *rows = random_bytes(count * width, 256);
+        char *planes = malloc(stride * width);
+        char *back = malloc(count * width);
+        shuffle(planes, stride, rows, count, width);
+        for (size_t i = 0; i < count * width; i++)
+            assert_int_equal(planes[i % width * stride + i / width], rows[i]);
+        unshuffle(back, count, width, width, planes, stride);
+        assert_memory_equal(back, rows, count * width);
+        free(back);
+        free(planes);
+        free(rows);
+    }
+}
+
+TEST(deflate_fits_its_bound_and_inflates_only_if_whole)
+{
+    struct deflater *deflater = deflater_new();
+    for (int round = 0; round < 30; round++) {
+        size_t bytes = 1 + random_below(round < 15 ? 200 : 800000);
+        char *plain = random_bytes(bytes, round % 3 == 0 ? 1 : round % 3 == 1 ? 4 : 256);
+        char *stream = malloc(deflate_bound(bytes));
+        char *back = malloc(bytes + 1);
+        size_t size = deflate_stream(deflater, plain, bytes, stream);
+        assert_true(inflate_stream(stream, size, back, bytes));
+        assert_memory_equal(back, plain, bytes);
+        assert_false(inflate_stream(stream, size - 1, back, bytes));
+        assert_false(inflate_stream(stream, size, back, bytes + 1));
+        free(back);
+        free(stream);
+        free(plain);
+    }
+    free(deflater);
+}
+
+/* Builds with and without ISA-L must read one another's spools. */
+TEST(the_checksum_is_the_standard_one)
+{
+    assert_int_equal(checksum("123456789", 9), 0xcbf43926);
+}
+
+TEST(a_definition_decodes_only_at_its_exact_length)
+{
+    char data[64] = {0};
+    struct path_row row;
+    size_t bytes = definition_encode(TABLE_PATHS, &(struct path_row){1, 2, 3, NULL, "name"}, data);
+    for (size_t length = 0; length < sizeof data; length++)
+        assert_int_equal(definition_decode(TABLE_PATHS, data, length, &row), length == bytes);
+    assert_int_equal(row.offset, 3);
+    assert_string_equal(row.kind, "");
+    assert_string_equal(row.name, "name");
+}
+
+TEST(a_quantile_is_within_one_128th)
+{
+    for (int round = 0; round < 2000; round++) {
+        uint64_t value = random_below(UINT64_C(1) << 48) << 14 >> random_below(62);
+        struct histogram *all = NULL;
+        for (uint64_t part = 0; part < 3; part++) {
+            struct histogram *one = g_new0(struct histogram, 1);
+            histogram_add(one, value * part);
+            histogram_merge(&all, one);
+        }
+        assert_in_range(histogram_nth(all, 2), value - value / 128, value + value / 128);
+        histogram_free(all);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(shuffle_is_a_transposition_at_any_width_and_length),
+        cmocka_unit_test(deflate_fits_its_bound_and_inflates_only_if_whole),
+        cmocka_unit_test(the_checksum_is_the_standard_one),
+        cmocka_unit_test(a_definition_decodes_only_at_its_exact_length),
+        cmocka_unit_test(a_quantile_is_within_one_128th),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
