@@ -38,6 +38,7 @@ ALWAYS_INLINE struct handle_entry *find_entry(uint64_t handle)
     return entry;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see HASH_DEL unlink the entry */
 static void sweep_unused_entries(void)
 {
     for (struct handle_entry *entry = entries, *next; entry; entry = next) {
@@ -47,9 +48,9 @@ static void sweep_unused_entries(void)
             free(entry);
         }
     }
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): HASH_DEL moves the head off a freed entry */
     sweep_at = 2 * HASH_COUNT(entries) + MIN_SWEEP_ENTRIES;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 NOINLINE static struct handle_entry *add_entry(uint64_t handle)
 {
