@@ -52,7 +52,8 @@ def test_the_summary_in_csv(known):
         "kind,name,ranks,calls,bytes,total_ns,self_ns,percent,call_min_ns,call_avg_ns,call_max_ns,"
         "rank_min_ns,rank_avg_ns,rank_max_ns,min_rank,max_rank,imbalance,call_median_ns,"
         "call_p99_ns",
-        "range,step,3,3,0,15000,14460,0.000500,5000,5000,5000,5000,5000,5000,0,0,1.000000,5000,5000",
+        "range,step,3,3,0,15000,14460,0.000500,5000,5000,5000,5000,5000,5000,0,0,1.000000,5000,"
+        "5000",
         "range,b,3,3,0,300,300,0.000010,100,100,100,100,100,100,0,0,1.000000,100,100",
         "range,a,3,6,0,240,240,0.000008,10,40,90,40,80,120,1,2,1.500000,30,90",
     ]
@@ -97,7 +98,8 @@ def test_unit_and_separator(known):
     assert "| 15.0 µs |" in merge().stdout
 
 
-@pytest.mark.parametrize("layout", [{}, {"chunks": (7001,), "shuffle": True, "compression": "gzip"}])
+@pytest.mark.parametrize("layout", [
+    {}, {"chunks": (7001,), "shuffle": True, "compression": "gzip"}])
 def test_figures_agree_with_numpy_however_the_file_was_repacked(layout):
     script("repeat 100000 [ push r pop ]")
     durations = numpy.random.default_rng(1).lognormal(10, 3, 100000).astype("int64")

@@ -32,7 +32,8 @@ def test_the_physics_is_the_same_and_h5py_recomputes_the_summary():
             for name in set(names):
                 own = events[names == name]
                 totals[name.decode()] = totals.get(name.decode(), 0) + numpy.array(
-                    [(own["flags"] & EXTRA == 0).sum(), own["bytes"].sum(), own["duration_ns"].sum()])
+                    [(own["flags"] & EXTRA == 0).sum(), own["bytes"].sum(),
+                     own["duration_ns"].sum()])
     assert {name: list(sums) for name, sums in totals.items()} == {
         name: [row["calls"], row["bytes"], row["total_ns"]] for name, row in summary().items()}
 

@@ -93,8 +93,8 @@ def exported(library):
 
 def test_every_function_of_mpi_h_is_wrapped_or_listed_as_left_out():
     Path("all.c").write_text("#include <mpi.h>\n")
-    declared = set(re.findall(r"(?<![\w(])MPI_(\w+)\s*\((?!\s*\*)", re.sub(
-        r'"(\\.|[^"])*"|typedef[^;]*;', "", run("mpicc", "-E", "-P", "all.c").stdout)))
+    header = re.sub(r'"[^"]*"', "", run("mpicc", "-E", "-P", "all.c").stdout)
+    declared = set(re.findall(r"\bMPI_(\w+)\s*\(", re.sub("typedef[^;]*;", "", header)))
     wrapped = {name[4:] for name in exported(LIBRARY) if name.startswith("MPI_")}
     patterns = re.sub("#.*", "", (SOURCE / "lib/mpi/left_out.txt").read_text()).split()
     left_out = {name for pattern in patterns for name in fnmatch.filter(declared, pattern)}

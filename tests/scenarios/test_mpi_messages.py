@@ -49,7 +49,8 @@ def test_every_wait_and_test_says_what_it_completed():
         row for tag, way in enumerate(ways) for row in (
             ("MPI_Irecv", ANY, 0, f"MPI_{way}", 1, tag, 4 * tag + 4),
             ("MPI_Isend", 1, 4 * tag + 4, f"MPI_{way}", 1, tag, 0))]
-    assert brief(0)[-3:] == [(name, 0, NONE, NONE, 0) for name in ("Waitany", "Waitsome", "Waitall")]
+    assert brief(0)[-3:] == [(name, 0, NONE, NONE, 0)
+                             for name in ("Waitany", "Waitsome", "Waitall")]
     assert sum(row["bytes"] for row in summary().values()) == 2 * 2 * 144
 
 
@@ -92,8 +93,8 @@ def test_cancelled_freed_and_failed_calls_are_flagged_and_keep_their_codes():
         ("Irecv", POSTS | RECEIVE, 1), ("Cancel", 0, 1),
         ("Wait", COMPLETES | RECEIVE | CANCELLED, 1),
         ("Send", SEND | FAILED, 0), ("Barrier", COLLECTIVE | FAILED, 0), ("Wait", FAILED, 0),
-        ("Irecv", POSTS | RECEIVE, 2), ("Isend", POSTS | SEND, 3), ("Request_free", FREES | SEND, 3),
-        ("Waitall", COMPLETES | RECEIVE | FAILED, 2)]
+        ("Irecv", POSTS | RECEIVE, 2), ("Isend", POSTS | SEND, 3),
+        ("Request_free", FREES | SEND, 3), ("Waitall", COMPLETES | RECEIVE | FAILED, 2)]
 
 
 def test_threads_that_call_mpi_at_once_keep_their_own_requests():
