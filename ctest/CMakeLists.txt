@@ -18,6 +18,10 @@ if(KPROF_WITH_MPI)
   add_program(bench_calls_linked bench/calls.c kprof::kprof MPI::MPI_C)
 endif()
 
+if(KPROF_HAS_CUDA)
+  include(Cuda.cmake)
+endif()
+
 # A missing test tool does not stop the build, but it does fail the tests.
 function(add_failure name need)
   add_test(NAME ${name} COMMAND sh -c "echo 'This needs ${need}.'; exit 1")
@@ -34,6 +38,9 @@ function(add_unit name)
 endfunction()
 add_unit(base kprof_base)
 add_unit(codec kprof_tools)
+if(KPROF_HAS_CUDA AND CMOCKA_FOUND)
+  add_unit(occupancy kprof_tools cuda_headers)
+endif()
 
 # The first python3 on the path is often not the one that the distribution's packages serve.
 foreach(candidate python3 /usr/bin/python3)
@@ -53,7 +60,7 @@ add_test(NAME layering COMMAND ${KPROF_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/layer
 file(GLOB scenarios CONFIGURE_DEPENDS ${TESTS}/scenarios/test_*.py)
 foreach(file ${scenarios})
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name ${file})
-  if(KPROF_WITH_MPI OR NOT name MATCHES "^mpi_")
+  if((KPROF_WITH_MPI OR NOT name MATCHES "mpi_") AND (KPROF_HAS_CUDA OR NOT name MATCHES "cuda_"))
     add_test(NAME ${name} COMMAND ${KPROF_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${file})
     set_tests_properties(${name} PROPERTIES TIMEOUT 900
       ENVIRONMENT "KPROF_BUILD=${PROJECT_BINARY_DIR};KPROF_SANITIZE=${KPROF_SANITIZE};G_SLICE=always-malloc")

@@ -4,6 +4,6 @@ if(KPROF_SANITIZE)
   add_link_options(-fsanitize=${KPROF_SANITIZE})
 endif()
 if(KPROF_SANITIZE MATCHES thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-  # It warns that fences are not modelled. kprof's one fence is between processes.
+  # It warns that fences are not modelled.
   add_compile_options(-Wno-tsan)
 endif()

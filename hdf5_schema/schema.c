@@ -23,3 +23,6 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stored rows are little
 static_assert(sizeof(struct range_row) == 24, "stored layout");
 static_assert(sizeof(struct counter_row) == 32, "stored layout");
 static_assert(sizeof(struct mpi_row) == 48, "stored layout");
+static_assert(sizeof(struct nccl_row) == 48, "stored layout");
+static_assert(sizeof(struct copy_row) == 56, "stored layout");
+static_assert(sizeof(struct kernel_row) == 80, "stored layout");

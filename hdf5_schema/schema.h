@@ -29,6 +29,56 @@
 #define COUNTER_COLUMNS(X, row) \
     X(row, F64, value, "The value given")
 
+/* What kernels and copies have in common. */
+#define DEVICE_WORK_COLUMNS(X, row) \
+    X(row, I64, queue_ns, "From the start of the launching call, a row of `ranges`, to `start_ns`") \
+    X(row, U32, device, "CUDA's number for the device in this process; see `devices`") \
+    X(row, U32, stream, "CUPTI's number for the stream") \
+    X(row, U32, correlation, "CUPTI's number for the launching call; a graph's nodes share it") \
+    X(row, U32, graph, "CUPTI's number for the graph; 0 outside one")
+
+#define KERNEL_COLUMNS(X, row) \
+    DEVICE_WORK_COLUMNS(X, row) \
+    X(row, U64, graph_node, "CUPTI's number for the graph's node") \
+    X(row, U32, grid_x, "Blocks in the grid") \
+    X(row, U16, grid_y, "") \
+    X(row, U16, grid_z, "") \
+    X(row, U16, block_x, "Threads in a block") \
+    X(row, U16, block_y, "") \
+    X(row, U16, block_z, "") \
+    X(row, U16, registers, "Registers of a thread") \
+    X(row, U32, shared_bytes, "Shared memory of a block, static and dynamic") \
+    X(row, U32, local_bytes, "Local memory of a thread")
+
+#define COPY_COLUMNS(X, row) \
+    X(row, I64, bytes, "Bytes copied or set") \
+    DEVICE_WORK_COLUMNS(X, row)
+
+#define NCCL_COLUMNS(X, row) \
+    X(row, I64, bytes, "Message size, as NCCL gives it") \
+    X(row, U64, comm, "NCCL's hash of the communicator, the same on all its ranks; 0 if not given") \
+    X(row, I32, peer, "Peer or root; -1 none") \
+    X(row, I32, rank, "This process's rank in the communicator, where the call gives it; else -1")
+
+#define DEVICE_COLUMNS(X, row) \
+    X(row, U32, device, "CUDA's number for it in this process") \
+    X(row, U32, major, "Compute capability") \
+    X(row, U32, minor, "") \
+    X(row, U32, multiprocessors, "How many it has") \
+    X(row, U32, max_threads, "What one multiprocessor can hold") \
+    X(row, U32, max_blocks, "") \
+    X(row, U32, max_registers, "") \
+    X(row, U32, max_shared_bytes, "") \
+    X(row, U32, reserved_shared_bytes, "Shared memory that the driver takes in each block") \
+    X(row, U32, clock_khz, "Rated clock of the multiprocessors") \
+    X(row, U32, memory_clock_khz, "Rated clock of the memory") \
+    X(row, TEXT, model, "Its name") \
+    X(row, TEXT, uuid, "The same for all ranks that share it")
+
+#define THREAD_NAME_COLUMNS(X, row) \
+    X(row, I32, tid, "The kernel's thread id") \
+    X(row, TEXT, name, "Its name")
+
 #define PROCESS_COLUMNS(X, row) \
     X(row, I32, rank, "World rank") \
     X(row, I32, ranks, "Size of the job") \
@@ -50,8 +100,8 @@
     X(row, U32, parent, "Row of the enclosing range, always an earlier one; row 0 is the root") \
     X(row, U32, module, "Row of `modules` that holds the call site; 0 for unknown") \
     X(row, U64, offset, "Return address, as that module's ELF file numbers it") \
-    X(row, TEXT, kind, "`mpi`, `range`, `mark` or `counter`") \
-    X(row, TEXT, name, "MPI function, or the name that the program gave")
+    X(row, TEXT, kind, "`mpi`, `range`, `nvtx`, `mark`, `counter`, `cuda` (a host call), `kernel`, `memcpy` or `memset`") \
+    X(row, TEXT, name, "The function or the program's name for it, as `domain:name` in an NVTX domain; a kernel's is mangled")
 
 #define MODULE_COLUMNS(X, row) \
     X(row, TEXT, file, "Path of the program or shared library") \
@@ -83,7 +133,10 @@
     X(MPI, 0, mpi, mpi_row, MPI_COLUMNS, 16384, "MPI calls") \
     X(RANGES, 1, ranges, range_row, NO_COLUMNS, 16384, "Ranges, in the order in which they ended") \
     X(MARKS, 2, marks, mark_row, NO_COLUMNS, 4096, "Instant marks") \
-    X(COUNTERS, 3, counters, counter_row, COUNTER_COLUMNS, 4096, "Counter values")
+    X(COUNTERS, 3, counters, counter_row, COUNTER_COLUMNS, 4096, "Counter values") \
+    X(KERNELS, 4, kernels, kernel_row, KERNEL_COLUMNS, 8192, "GPU kernels, each with the thread and range that launched it") \
+    X(COPIES, 5, copies, copy_row, COPY_COLUMNS, 4096, "GPU copies and memsets; the name gives the direction and the kinds of memory") \
+    X(NCCL, 6, nccl, nccl_row, NCCL_COLUMNS, 2048, "An `EXTRA` row for each NCCL range that has a payload, with that range's start and path")
 
 /* X(ID, number in the spool, dataset, row struct, columns, 0, purpose) */
 #define DEFINITION_TABLES(X) \
@@ -93,10 +146,12 @@
     X(COMMS, 35, comms, comm_row, COMM_COLUMNS, 0, "Communicators, windows and files") \
     X(THREADS, 36, threads, thread_row, THREAD_COLUMNS, 0, "Threads that recorded something") \
     X(NOTES, 37, notes, note_row, NOTE_COLUMNS, 0, "The program's notes about the run") \
-    X(LOSSES, 38, losses, loss_row, LOSS_COLUMNS, 0, "What this rank's record lacks")
+    X(LOSSES, 38, losses, loss_row, LOSS_COLUMNS, 0, "What this rank's record lacks") \
+    X(DEVICES, 39, devices, device_row, DEVICE_COLUMNS, 0, "The GPUs that it used") \
+    X(THREAD_NAMES, 40, thread_names, thread_name_row, THREAD_NAME_COLUMNS, 0, "Names given through NVTX")
 
 #define EVENT_FLAGS(X) \
-    X(EXTRA, 1, "A further message or request of the call in the thread's previous row; not a call") \
+    X(EXTRA, 1, "A further message or request of a call; not a call itself") \
     X(UNFINISHED, 2, "Still open at the last sign of life, where it is made to end") \
     X(SEND, 4, "Sends a message, or belongs to a request that does") \
     X(RECEIVE, 8, "Receives a message, or belongs to a request that does") \
@@ -106,7 +161,9 @@
     X(MATCHES, 128, "A matched probe that took a message; the receive has the same `request`") \
     X(FREES, 256, "Frees `request` before its completion was seen") \
     X(CANCELLED, 512, "The request was cancelled and moved nothing") \
-    X(FAILED, 1024, "MPI returned an error")
+    X(FAILED, 1024, "MPI returned an error") \
+    X(DETACHED, 2048, "An NVTX start/end range: outside the tree, and in no order within its thread") \
+    X(UNTIED, 4096, "GPU work whose launch was not seen, so `thread` and `queue_ns` mean nothing")
 
 /* clang-format on */
 

@@ -1,8 +1,13 @@
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
+find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 
 # What the recorder and the tools share.
 add_library(kprof_base OBJECT
-  base/clock.c base/files.c base/intlist.c base/message.c base/settings.c ../hdf5_schema/schema.c)
+  base/background.c base/clock.c base/demangle.c base/files.c base/intlist.c base/message.c
+  base/settings.c ../hdf5_schema/schema.c)
+target_include_directories(kprof_base SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
+target_link_libraries(kprof_base PUBLIC ${IBERTY_LIBRARY} Threads::Threads)
 add_library(kprof_format OBJECT spool/chunk.c spool/definition.c spool/directory.c spool/shuffle.c)
 if(ISAL_FOUND AND NOT KPROF_ZLIB_ONLY)
   target_sources(kprof_format PRIVATE spool/deflate_isal.c)
@@ -16,23 +21,31 @@ endif()
 
 add_library(kprof_recorder OBJECT
   spool/spool.c
-  record/api.c record/blocks.c record/drain.c record/identity.c record/modules.c record/paths.c
-  record/process.c record/recorder.c record/thread.c record/writer.c)
+  record/api.c record/blocks.c record/drain.c record/identity.c record/installed.c
+  record/modules.c record/paths.c record/process.c record/recorder.c record/texts.c
+  record/thread.c record/writer.c
+  gpu/attach.c gpu/filter.c gpu/work.c inject/setup.c
+  nvtx/detached.c nvtx/handlers.c nvtx/payloads.c)
 target_include_directories(kprof_recorder SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(kprof_recorder PRIVATE
-  KPROF_NO_INLINE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}")
+  KPROF_NO_INLINE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}" BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}")
 target_compile_options(kprof_recorder PRIVATE -fno-plt)
 
-if(KPROF_WITH_MPI)
-  # MPI's header only: the library is found in the traced process.
-  list(GET MPI_C_LIBRARIES 0 mpi_library)
-  get_filename_component(mpi_library_dir ${mpi_library} DIRECTORY)
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${mpi_library} OUTPUT_VARIABLE mpi_headers)
-  if(NOT mpi_headers MATCHES "SONAME +([^\n]+)")
-    message(FATAL_ERROR "kprof needs a shared MPI library, and ${mpi_library} is not one")
+# Defines <prefix>_SONAME and <prefix>_DIR, for a library that is opened at run time.
+function(define_library_location target prefix library)
+  get_filename_component(directory ${library} DIRECTORY)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
+  if(NOT headers MATCHES "SONAME +([^\n]+)")
+    message(FATAL_ERROR "kprof needs ${library} to be a shared library")
   endif()
-  target_compile_definitions(kprof_recorder PRIVATE
-    MPI_SONAME="${CMAKE_MATCH_1}" MPI_LIBRARY_DIR="${mpi_library_dir}")
+  target_compile_definitions(${target} PRIVATE
+    ${prefix}_SONAME="${CMAKE_MATCH_1}" ${prefix}_DIR="${directory}")
+  set(${prefix}_SONAME ${CMAKE_MATCH_1} CACHE INTERNAL "")
+endfunction()
+
+if(KPROF_WITH_MPI)
+  list(GET MPI_C_LIBRARIES 0 mpi_library)
+  define_library_location(kprof_recorder MPI ${mpi_library})
   target_include_directories(kprof_recorder SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
   target_sources(kprof_recorder PRIVATE
     mpi/comms.c mpi/lifecycle.c mpi/messages.c mpi/payloads.c mpi/pending.c mpi/pmpi.c
@@ -41,7 +54,7 @@ endif()
 
 set(objects
   $<TARGET_OBJECTS:kprof_base> $<TARGET_OBJECTS:kprof_format> $<TARGET_OBJECTS:kprof_recorder>)
-set(dependencies ${DEFLATE_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+set(dependencies ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 # Never unloaded, since its thread and its exit handler outlive a dlclose.
 add_library(kprof_shared SHARED ${objects})
@@ -54,9 +67,9 @@ set_target_properties(kprof_shared PROPERTIES
 
 # One object with its internal names made local, so that they cannot clash with a program's.
 add_custom_command(OUTPUT whole.o
-  COMMAND ${CMAKE_LINKER} -r -o whole.o ${objects}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden whole.o
-  DEPENDS kprof_base kprof_format kprof_recorder ${objects} COMMAND_EXPAND_LISTS)
+  COMMAND ${CMAKE_LINKER} -r -o whole.o ${objects} ${IBERTY_LIBRARY}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard -G kprof_* -G MPI_* whole.o
+  DEPENDS kprof_base kprof_format kprof_recorder ${objects} COMMAND_EXPAND_LISTS VERBATIM)
 add_library(kprof_archive STATIC ${CMAKE_CURRENT_BINARY_DIR}/whole.o)
 set_target_properties(kprof_archive PROPERTIES
   OUTPUT_NAME kprof-static ARCHIVE_OUTPUT_DIRECTORY ${KPROF_LIB} LINKER_LANGUAGE C)
@@ -72,6 +85,23 @@ add_custom_command(OUTPUT ${KPROF_LIB}/kprof-keep.o
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:kprof_keep_built> ${KPROF_LIB}/kprof-keep.o
   DEPENDS kprof_keep_built $<TARGET_OBJECTS:kprof_keep_built>)
 add_custom_target(kprof_libraries ALL DEPENDS ${KPROF_LIB}/kprof-keep.o kprof_shared kprof_archive)
+
+function(add_module name)
+  add_library(kprof_${name} MODULE ${ARGN})
+  set_target_properties(kprof_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${KPROF_LIB}/kprof)
+  add_dependencies(kprof_libraries kprof_${name})
+  install(TARGETS kprof_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/kprof)
+endfunction()
+add_module(inject inject/shim.c)
+
+if(KPROF_HAS_CUDA)
+  add_module(cuda cuda/activity.c cuda/calls.c cuda/devices.c cuda/module.c cuda/nvidia.c)
+  target_include_directories(kprof_cuda SYSTEM PRIVATE ${CUDA_HEADER_DIRS})
+  target_link_libraries(kprof_cuda PRIVATE kprof_base ${CMAKE_DL_LIBS})
+  target_link_options(kprof_cuda PRIVATE LINKER:--exclude-libs,ALL)
+  define_library_location(kprof_cuda CUPTI ${CUPTI_LIBRARY})
+endif()
 
 function(write_linker_script name)
   list(JOIN ARGN " " inputs)

@@ -6,6 +6,8 @@ add_library(kprof_tools STATIC
   common/progress.c common/table.c
   store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
   store/publish.c store/recovery.c store/snapshot.c store/trace.c
+  analysis/catalog.c analysis/device_table.c analysis/dispatch_table.c analysis/fold.c
+  analysis/kernel_tables.c analysis/launches.c analysis/occupancy.c analysis/stream.c
   analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
   analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c
   render/csv.c render/json.c render/markdown.c render/output.c render/values.c)

@@ -138,7 +138,7 @@ static const struct value_type file_type = {"NAME", "a file name, in which % is 
 
 const struct setting setting_table[] = {
     {PREFIX, "channels", &words_type, FIELD(trace), "off",
-     "What to record: any of mpi and range; 1 for everything; 0 for nothing"},
+     "What to record: any of mpi, range, nvtx and cuda; 1 for everything; 0 for nothing"},
     {PREFIX "_OUTPUT_DIR", "output-dir", &path_type, FIELD(output_dir), ".",
      "Where output goes, from the directory at start-up; created if missing"},
     {PREFIX "_FILE", "file", &file_type, FIELD(file), "run.h5",
@@ -147,6 +147,8 @@ const struct setting setting_table[] = {
      "Event memory per rank; a value below the working minimum is raised to it"},
     {PREFIX "_RUN_ID", "run-id", &text_type, FIELD(run_id), "",
      "Text that all ranks of one run share, for launchers that give no id"},
+    {PREFIX "_KERNELS", "kernels", &text_type, FIELD(kernels), "",
+     "Keep only the kernels that match these globs; a leading - excludes"},
     {0},
 };
 

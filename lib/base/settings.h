@@ -26,6 +26,7 @@ struct settings {
     char file[PATH_MAX];
     uint64_t max_buffer_bytes;
     char run_id[PATH_MAX];
+    char kernels[PATH_MAX];
 };
 
 struct value_type {

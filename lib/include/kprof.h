@@ -27,6 +27,10 @@ KPROF_API void kprof_counter(const char *name, double value);
 /* Stores a fact about the run, such as the mesh size. A later value replaces an earlier one. */
 KPROF_API void kprof_note(const char *key, const char *value);
 
+/* Of the kernels launched from now on, keeps only those that `globs` selects, in the manner of
+ * ASYNC_TRACE_KERNELS. NULL or "" keeps all. */
+KPROF_API void kprof_kernel_filter(const char *globs);
+
 /* Brings the HDF5 file up to date with all of this rank's events so far. Not collective.
  * Returns 0, or -1 after a line on standard error if the file could not be written. */
 KPROF_API int kprof_flush(void);

@@ -56,14 +56,10 @@ static const struct link_map *init_provider(void)
 __attribute__((constructor)) static void check_link_order(void)
 {
     UNDISTURBED();
-    if (!getenv(CHANNELS_SETTING->name))
+    if (!(recorder_peek_channels() & CHANNEL_MPI))
         return;
     const struct link_map *provider = init_provider();
-    if (!provider || provider == object_of(check_link_order) || !*provider->l_name)
-        return;
-    struct settings settings;
-    settings_load(&settings, false);
-    is_shadowed = settings.trace.channels & CHANNEL_MPI;
+    is_shadowed = provider && provider != object_of(check_link_order) && *provider->l_name;
     if (is_shadowed && recorder_speaks_for_job())
         message("MPI calls are not traced, because %s comes before libkprof; link with -lkprof "
                 "first, or use kprof-run",

@@ -44,7 +44,7 @@ static void *find_library(const void *caller)
         return object_at(init);
     /* The linker dropped MPI under --as-needed, because kprof defines all that the program uses. */
     void *library = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL);
-    return library ? library : dlopen(MPI_LIBRARY_DIR "/" MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL);
+    return library ? library : dlopen(MPI_DIR "/" MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL);
 }
 
 /* Returns the name of a symbol that is missing, if any. */

@@ -27,33 +27,26 @@ void kprof_record_pop(void)
 {
     struct thread *thread = thread_for(CHANNEL_RANGE);
     if (thread)
-        thread_pop(thread, 0);
-}
-
-ALWAYS_INLINE void instant(enum path_kind kind, const char *name, double value, const void *caller)
-{
-    struct thread *thread = thread_for(CHANNEL_RANGE);
-    const struct path *path =
-        thread ? path_find(&thread->paths, thread->scope, kind, or_null(name), caller) : NULL;
-    if (!path)
-        return;
-    int64_t tick = clock_ticks();
-    struct event event = {tick, tick, path->row, thread->number, 0};
-    if (kind == PATH_MARK)
-        THREAD_APPEND(thread, TABLE_MARKS, struct event, event);
-    else
-        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row,
-                      (struct counter_row){event, value});
+        thread_pop(thread, PATH_RANGE, 0);
 }
 
 void kprof_record_mark(const char *name)
 {
-    instant(PATH_MARK, name, 0, CALLER());
+    struct thread *thread = thread_for(CHANNEL_RANGE);
+    if (thread)
+        thread_mark(thread, PATH_MARK, or_null(name), CALLER());
 }
 
 void kprof_record_counter(const char *name, double value)
 {
-    instant(PATH_COUNTER, name, value, CALLER());
+    struct thread *thread = thread_for(CHANNEL_RANGE);
+    if (!thread)
+        return;
+    struct event event =
+        thread_instant(thread, thread->scope, PATH_COUNTER, or_null(name), CALLER());
+    if (event.path)
+        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row,
+                      (struct counter_row){event, value});
 }
 
 /* The names that other languages, and function pointers, go by. */

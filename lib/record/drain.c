@@ -1,11 +1,9 @@
 #include "record/drain.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/background.h"
 #include "record/blocks.h"
 #include "record/process.h"
 #include "spool/chunk.h"
@@ -69,17 +67,7 @@ bool drain_start(void)
                           deflate_bound(chunk_max_bytes()));
     if (!drain.record || !chunk_init(&drain.chunk))
         return false;
-    /* The application's signals must go to its own threads. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&drain.thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!error)
-        pthread_setname_np(drain.thread, "kprof");
-    errno = error;
-    return !error;
+    return background_start(&drain.thread, "kprof", run, NULL);
 }
 
 void drain_stop(void)

@@ -4,27 +4,29 @@
 
 #include "base/undisturbed.h"
 #include "record/modules.h"
+#include "record/texts.h"
 #include "spool/deflate.h"
 #include "spool/spool.h"
 
 enum {
     MAX_NAME_BYTES = 1024,
+    MAX_DOMAINS = 1024,
     NAMES_BUDGET_BYTES = 8 << 20,
-    /* Past the budget, this much more lets "(other)" and MPI calls keep their place in the tree. */
+    /* Past the budget, this much more lets "(other)" and fixed names keep their place in the tree.
+     */
     OVERFLOW_BUDGET_BYTES = 2 << 20,
 };
 
 static const char *const kind_names[] = {
-    [PATH_MPI] = "mpi",
-    [PATH_RANGE] = "range",
-    [PATH_MARK] = "mark",
-    [PATH_COUNTER] = "counter",
+    [PATH_MPI] = "mpi",       [PATH_CUDA] = "cuda",     [PATH_KERNEL] = "kernel",
+    [PATH_MEMCPY] = "memcpy", [PATH_MEMSET] = "memset", [PATH_RANGE] = "range",
+    [PATH_NVTX] = "nvtx",     [PATH_MARK] = "mark",     [PATH_COUNTER] = "counter",
 };
 
 struct key {
     uint32_t parent;
     enum path_kind kind;
-    char name[MAX_NAME_BYTES + 1];
+    char name[MAX_NAME_BYTES + 1]; /* or the address of a fixed name */
 };
 
 /* One name in one range, with a path for each of its call sites. */
@@ -38,6 +40,7 @@ static struct {
     pthread_mutex_t lock;
     struct place *places;
     size_t used_bytes;
+    char *domains[MAX_DOMAINS]; /* from 1 */
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool paths_init(void)
@@ -46,11 +49,27 @@ bool paths_init(void)
            spool_define(TABLE_MODULES, &(struct module_row){0}) == 0;
 }
 
+unsigned paths_domain(const char *name)
+{
+    UNDISTURBED();
+    pthread_mutex_lock(&table.lock);
+    unsigned i = 1;
+    while (i < MAX_DOMAINS && table.domains[i] &&
+           strncmp(table.domains[i], name, MAX_NAME_BYTES) != 0)
+        i++;
+    if (i < MAX_DOMAINS && !table.domains[i])
+        table.domains[i] = strndup(name, MAX_NAME_BYTES);
+    unsigned domain = i < MAX_DOMAINS && table.domains[i] ? i * PATH_DOMAIN : 0;
+    pthread_mutex_unlock(&table.lock);
+    return domain;
+}
+
 static struct place *find_place(const struct path *wanted, size_t budget_bytes)
 {
     struct key key = {.parent = wanted->parent, .kind = wanted->kind};
-    size_t length = strnlen(wanted->name, MAX_NAME_BYTES);
-    memcpy(key.name, wanted->name, length);
+    bool is_fixed = has_fixed_names(wanted->kind);
+    size_t length = is_fixed ? sizeof wanted->name : strnlen(wanted->name, MAX_NAME_BYTES);
+    memcpy(key.name, is_fixed ? (const char *)&wanted->name : wanted->name, length);
     size_t key_bytes = offsetof(struct key, name) + length + 1;
 
     struct place *place;
@@ -65,16 +84,24 @@ static struct place *find_place(const struct path *wanted, size_t budget_bytes)
         return NULL;
     }
     table.used_bytes += sizeof *place + key_bytes;
-    if (wanted->name[length])
+    if (!is_fixed && wanted->name[length])
         spool_count_loss(LOSS_LONG_NAME);
     return place;
 }
 
 static struct path *new_path(const struct place *place, const struct path *wanted)
 {
-    const char *name = place->key + offsetof(struct key, name);
+    const char *name =
+        has_fixed_names(wanted->kind) ? wanted->name : place->key + offsetof(struct key, name);
+    const char *domain = table.domains[wanted->kind / PATH_DOMAIN];
+    char in_domain[2 * MAX_NAME_BYTES + 2];
+    if (domain)
+        stpcpy(stpcpy(stpcpy(in_domain, domain), ":"), name);
     struct path_row row = {
-        .parent = wanted->parent, .kind = kind_names[wanted->kind], .name = name};
+        .parent = wanted->parent,
+        .kind = kind_names[wanted->kind % PATH_DOMAIN],
+        .name = domain ? in_domain : name,
+    };
     row.module = module_locate(wanted->caller, &row.offset);
     struct path *path = malloc(sizeof *path);
     int64_t index = path ? spool_define(TABLE_PATHS, &row) : -1;
@@ -83,7 +110,7 @@ static struct path *new_path(const struct place *place, const struct path *wante
         return NULL;
     }
     *path = *wanted;
-    path->name = wanted->kind == PATH_MPI ? wanted->name : name;
+    path->name = name;
     path->row = (uint32_t)index;
     path->scope = place->paths ? place->paths->scope : path->row;
     table.used_bytes += sizeof *path;
@@ -111,8 +138,8 @@ static struct path *find_path(const struct path *wanted, size_t budget_bytes)
 static struct path *find_stand_in(struct path wanted)
 {
     spool_count_loss(LOSS_NAMES);
-    if (wanted.kind != PATH_MPI)
-        wanted.name = "(other)";
+    if (!has_fixed_names(wanted.kind))
+        wanted.name = OTHER_NAME;
     struct path *path = find_path(&wanted, NAMES_BUDGET_BYTES + OVERFLOW_BUDGET_BYTES);
     wanted.parent = ROOT_SCOPE;
     return path ? path : find_path(&wanted, SIZE_MAX);
@@ -122,9 +149,9 @@ static const struct path *intern(const struct path *wanted)
 {
     UNDISTURBED();
     pthread_mutex_lock(&table.lock);
-    /* An MPI call keeps its name in any case, so for it the overflow is no loss. */
+    /* A fixed name is kept in any case, so for it the overflow is no loss. */
     size_t budget_bytes =
-        NAMES_BUDGET_BYTES + (wanted->kind == PATH_MPI ? OVERFLOW_BUDGET_BYTES : 0);
+        NAMES_BUDGET_BYTES + (has_fixed_names(wanted->kind) ? OVERFLOW_BUDGET_BYTES : 0);
     struct path *path = find_path(wanted, budget_bytes);
     if (!path && table.used_bytes > budget_bytes)
         path = find_stand_in(*wanted);
@@ -136,7 +163,8 @@ const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum p
                                const char *name, const void *caller)
 {
     /* This keeps names from a reused buffer or from the heap off the lock. */
-    uint32_t content_hash = checksum(name, strnlen(name, MAX_NAME_BYTES));
+    uint32_t content_hash = has_fixed_names(kind) ? hash_word((uintptr_t)name)
+                                                  : checksum(name, strnlen(name, MAX_NAME_BYTES));
     const struct path **ways =
         cache->by_content[path_hash(parent, content_hash, caller) % COUNT_OF(cache->by_content)];
     size_t count = COUNT_OF(cache->by_content[0]);

@@ -8,18 +8,32 @@
 #include "base/hash.h"
 
 enum path_kind {
+    /* The names of these stay where they are for ever, so their address identifies them. */
     PATH_MPI,
+    PATH_CUDA,
+    PATH_KERNEL,
+    PATH_MEMCPY,
+    PATH_MEMSET,
+    /* The names of these are the program's, and are compared and copied. */
     PATH_RANGE,
+    PATH_NVTX,
     PATH_MARK,
     PATH_COUNTER,
+    /* A kind may have a multiple of this added, from paths_domain. */
+    PATH_DOMAIN = 256,
 };
+
+ALWAYS_INLINE bool has_fixed_names(enum path_kind kind)
+{
+    return kind < PATH_RANGE;
+}
 
 #define ROOT_SCOPE 0
 
 /* Never changed or freed once made, but for `next`. */
 struct path {
     const void *caller;
-    const char *name; /* for PATH_MPI the wrapper's own string, otherwise a copy */
+    const char *name; /* a copy, unless the kind has fixed names */
     uint32_t parent;
     enum path_kind kind;
     uint32_t content_hash;
@@ -38,6 +52,10 @@ struct path_cache {
 
 bool paths_init(void);
 
+/* What to add to a kind, for its names to be stored as "domain:name". Equal names give equal
+ * results. Past the limit of domains it is 0. */
+unsigned paths_domain(const char *name);
+
 /* NULL, with the loss counted, only if memory or storage failed. */
 const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
                                const char *name, const void *caller);
@@ -52,8 +70,8 @@ ALWAYS_INLINE bool path_is(const struct path *path, uint32_t parent, enum path_k
                            const char *name, const void *caller)
 {
     return path && path->caller == caller && path->parent == parent &&
-           (kind == PATH_MPI ? path->name == name
-                             : path->kind == kind && !strcmp(path->name, name));
+           (has_fixed_names(kind) ? path->name == name
+                                  : path->kind == kind && !strcmp(path->name, name));
 }
 
 ALWAYS_INLINE const struct path *path_find(struct path_cache *cache, uint32_t parent,

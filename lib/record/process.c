@@ -81,6 +81,14 @@ void process_extend_timebase(void)
     pthread_mutex_unlock(&lock);
 }
 
+int64_t process_tick_ns(int64_t tick)
+{
+    const struct timebase *timebase = &spool->timebase;
+    if (tick > timebase->anchors[timebase->count - 1].tick)
+        process_extend_timebase();
+    return timebase_ns(timebase, &(struct timeline){0}, tick);
+}
+
 /* Not getrusage: its peak includes that of the process that started this one. */
 static int64_t peak_bytes(void)
 {

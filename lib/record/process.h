@@ -11,5 +11,8 @@ bool process_define(const struct identity *identity, const char *mpi_library);
 /* Makes every tick up to now convertible. */
 void process_extend_timebase(void);
 
+/* The time of a tick that has passed, exactly as its row will have it. */
+int64_t process_tick_ns(int64_t tick);
+
 /* Leaves a sign of life, with the resources used so far. */
 void process_pulse(void);

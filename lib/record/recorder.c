@@ -22,6 +22,7 @@ static struct {
     pthread_mutex_t lock; /* orders flushes, the move at MPI_Init, and exit */
     _Atomic bool is_configured;
     _Atomic bool is_running;
+    void (*_Atomic flush_hook)(void);
     struct settings settings;
     struct identity identity;
     struct seat seat;
@@ -68,6 +69,32 @@ bool recorder_wants(enum channel channels)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, configure);
     return recorder_may_want(channels);
+}
+
+unsigned recorder_peek_channels(void)
+{
+    struct settings settings;
+    if (!getenv(CHANNELS_SETTING->name))
+        return 0;
+    settings_load(&settings, false);
+    return settings.trace.channels;
+}
+
+const struct settings *recorder_settings(void)
+{
+    recorder_wants(CHANNEL_ALL);
+    return &recorder.settings;
+}
+
+const char *recorder_startup_dir(void)
+{
+    at_startup();
+    return recorder.startup_dir;
+}
+
+void recorder_on_flush(void (*hook)(void))
+{
+    recorder.flush_hook = hook;
 }
 
 /* Also in a forked child, which shares the mapping and must not touch it. */
@@ -163,6 +190,8 @@ void recorder_sync(void)
     UNDISTURBED();
     if (!recorder.is_running)
         return;
+    if (recorder.flush_hook)
+        recorder.flush_hook();
     process_pulse();
     spool_sync();
 }
@@ -174,8 +203,8 @@ bool recorder_flush(void)
         return true;
     recorder_sync();
     pthread_mutex_lock(&recorder.lock);
-    bool written = !recorder.is_running ||
-                   writer_run_shared(recorder.startup_dir, recorder.output, recorder.seat.run_dir);
+    bool written =
+        !recorder.is_running || writer_run_shared(recorder.output, recorder.seat.run_dir);
     pthread_mutex_unlock(&recorder.lock);
     return written;
 }
@@ -206,7 +235,7 @@ static void finish(int status, void *unused)
         /* The launcher may kill a rank that lingers, so the program's output goes out first. This
          * is the flush that exit does; fflush(NULL) would wait for a thread that reads stdin. */
         fcloseall();
-        writer_run(recorder.startup_dir, recorder.output, recorder.seat.run_dir);
+        writer_run(recorder.output, recorder.seat.run_dir);
     }
     pthread_mutex_unlock(&recorder.lock);
 }

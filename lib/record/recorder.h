@@ -16,6 +16,15 @@ ALWAYS_INLINE bool recorder_may_want(enum channel channels)
 /* The sure answer: reads the settings, the first time. */
 bool recorder_wants(enum channel channels);
 
+/* For constructors: what the environment asks for now. The program may still change that. */
+unsigned recorder_peek_channels(void);
+
+const struct settings *recorder_settings(void);
+const char *recorder_startup_dir(void);
+
+/* Has `hook` called before each flush, for a source that holds events of its own. */
+void recorder_on_flush(void (*hook)(void));
+
 /* Starts recording if the settings ask for any of `channels`. Returns whether it runs. */
 bool recorder_start(enum channel channels);
 

@@ -26,7 +26,7 @@ static void detach(void *data)
         return;
     thread->unrecorded = 0;
     while (thread->slot->depth > 0)
-        thread_pop(thread, FLAG_UNFINISHED);
+        thread_pop(thread, thread->kinds[thread->slot->depth - 1], FLAG_UNFINISHED);
     thread->slot->in_call = false;
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         blocks_give_back(&thread->cursors[table], table);
@@ -104,10 +104,30 @@ void thread_skip_push(struct thread *thread)
     thread->unrecorded++;
 }
 
-void thread_skip_pop(struct thread *thread)
+bool thread_prepare_pop(struct thread *thread, enum path_kind kind)
 {
-    if (thread->unrecorded)
+    if (thread->unrecorded) {
         thread->unrecorded--;
-    else
+        return false;
+    }
+    uint32_t depth = thread_depth(thread);
+    uint32_t at = depth;
+    while (at > 0 && thread->kinds[at - 1] != kind)
+        at--;
+    if (at == 0) {
         spool_count_loss(LOSS_UNBALANCED);
+        return false;
+    }
+    /* The ranges above it stay open, and keep their paths. The thread's scope stays theirs, and
+     * passes to this range's parent when they have closed. */
+    struct frame *frames = thread->slot->frames;
+    for (; at < depth; at++) {
+        struct frame closing = frames[at - 1];
+        frames[at - 1] =
+            (struct frame){frames[at].start_tick, frames[at].path, closing.outer_scope};
+        closing.outer_scope = at + 1 < depth ? frames[at + 1].outer_scope : thread->scope;
+        frames[at] = closing;
+        thread->kinds[at - 1] = thread->kinds[at];
+    }
+    return true;
 }

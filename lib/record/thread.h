@@ -11,6 +11,8 @@ struct thread {
     uint32_t unrecorded; /* open ranges that have no frame */
     uint16_t number;
     struct cursor cursors[EVENT_TABLE_COUNT];
+    /* Of each frame. Each kind is a stack of its own, as each NVTX domain must be. */
+    enum path_kind kinds[MAX_DEPTH];
     void *scratch;
     size_t scratch_bytes;
     struct thread *next; /* among the idle */
@@ -53,39 +55,74 @@ ALWAYS_INLINE void *thread_scratch(struct thread *thread, size_t bytes)
 
 /* Counts a push that cannot be recorded, so that its pop is skipped too. */
 void thread_skip_push(struct thread *thread);
-void thread_skip_pop(struct thread *thread);
 
-ALWAYS_INLINE void thread_push(struct thread *thread, enum path_kind kind, const char *name,
-                               const void *caller)
+/* Brings the innermost frame of `kind` to the top. False if the pop has nothing to record. */
+bool thread_prepare_pop(struct thread *thread, enum path_kind kind);
+
+ALWAYS_INLINE uint32_t thread_depth(const struct thread *thread)
+{
+    return atomic_load_explicit(&thread->slot->depth, memory_order_relaxed);
+}
+
+/* Returns the range's frame, or NULL if it is not recorded. */
+ALWAYS_INLINE const struct frame *thread_push_under(struct thread *thread, uint32_t parent,
+                                                    enum path_kind kind, const char *name,
+                                                    const void *caller)
 {
     struct slot *slot = thread->slot;
-    uint32_t depth = atomic_load_explicit(&slot->depth, memory_order_relaxed);
+    uint32_t depth = thread_depth(thread);
     const struct path *path = likely(depth < MAX_DEPTH && !thread->unrecorded)
-                                  ? path_find(&thread->paths, thread->scope, kind, name, caller)
+                                  ? path_find(&thread->paths, parent, kind, name, caller)
                                   : NULL;
     if (unlikely(!path)) {
         thread_skip_push(thread);
-        return;
+        return NULL;
     }
+    thread->kinds[depth] = kind;
     slot->frames[depth] = (struct frame){clock_ticks(), path->row, thread->scope};
     /* Release: a reader that sees the depth sees the frame. */
     atomic_store_explicit(&slot->depth, depth + 1, memory_order_release);
     thread->scope = path->scope;
+    return &slot->frames[depth];
 }
 
-ALWAYS_INLINE void thread_pop(struct thread *thread, uint16_t flags)
+ALWAYS_INLINE const struct frame *thread_push(struct thread *thread, enum path_kind kind,
+                                              const char *name, const void *caller)
+{
+    return thread_push_under(thread, thread->scope, kind, name, caller);
+}
+
+/* Returns the closed range's frame, good until the next push, or NULL if it was not recorded. */
+ALWAYS_INLINE const struct frame *thread_pop(struct thread *thread, enum path_kind kind,
+                                             uint16_t flags)
 {
     int64_t end_tick = clock_ticks();
-    struct slot *slot = thread->slot;
-    uint32_t depth = atomic_load_explicit(&slot->depth, memory_order_relaxed);
-    if (unlikely(depth == 0 || thread->unrecorded)) {
-        thread_skip_pop(thread);
-        return;
-    }
-    const struct frame *frame = &slot->frames[depth - 1];
+    uint32_t depth = thread_depth(thread);
+    if (unlikely(depth == 0 || thread->unrecorded || thread->kinds[depth - 1] != kind) &&
+        !thread_prepare_pop(thread, kind))
+        return NULL;
+    const struct frame *frame = &thread->slot->frames[depth - 1];
     /* The commit's release keeps this store before the row's. */
-    atomic_store_explicit(&slot->depth, depth - 1, memory_order_relaxed);
+    atomic_store_explicit(&thread->slot->depth, depth - 1, memory_order_relaxed);
     thread->scope = frame->outer_scope;
     THREAD_APPEND(thread, TABLE_RANGES, struct event,
                   (struct event){frame->start_tick, end_tick, frame->path, thread->number, flags});
+    return frame;
+}
+
+/* The event for something that happens now, with a path of 0 if it cannot be recorded. */
+ALWAYS_INLINE struct event thread_instant(struct thread *thread, uint32_t parent,
+                                          enum path_kind kind, const char *name, const void *caller)
+{
+    const struct path *path = path_find(&thread->paths, parent, kind, name, caller);
+    int64_t tick = clock_ticks();
+    return (struct event){tick, tick, path ? path->row : 0, thread->number, 0};
+}
+
+ALWAYS_INLINE void thread_mark(struct thread *thread, enum path_kind kind, const char *name,
+                               const void *caller)
+{
+    struct event event = thread_instant(thread, thread->scope, kind, name, caller);
+    if (event.path)
+        THREAD_APPEND(thread, TABLE_MARKS, struct event, event);
 }

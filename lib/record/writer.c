@@ -1,6 +1,5 @@
 #include "record/writer.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,27 +12,9 @@
 
 #include "base/files.h"
 #include "base/message.h"
+#include "record/installed.h"
 
 #define WRITER "kprof-write"
-
-/* Defined by link/keep.c in a program that was linked with -lkprof. */
-extern EXPORT const char kprof_bindir[] __attribute__((weak));
-
-static const char *find_writer(const char *startup_dir, char path[PATH_MAX])
-{
-    Dl_info library;
-    const char *slash;
-    if (dladdr((void *)find_writer, &library) && (slash = strrchr(library.dli_fname, '/'))) {
-        path_format(path, "%s/%.*s/" LIBDIR_TO_BINDIR "/" WRITER,
-                    library.dli_fname[0] == '/' ? "" : startup_dir,
-                    (int)(slash - library.dli_fname), library.dli_fname);
-        if (access(path, X_OK) == 0)
-            return path;
-    }
-    if (kprof_bindir && access(path_format(path, "%s/" WRITER, kprof_bindir), X_OK) == 0)
-        return path;
-    return WRITER;
-}
 
 /* The caller frees it. What was preloaded for the application has no business in the writer. */
 static char **writer_environment(void)
@@ -61,11 +42,15 @@ static bool spawn_writer(char *const arguments[], int stdout_fd, pid_t *pid)
     return !error;
 }
 
-bool writer_run(const char *startup_dir, const char *output, const char *run_dir)
+bool writer_run(const char *output, const char *run_dir)
 {
     char program[PATH_MAX];
     const char *arguments[] = {
-        find_writer(startup_dir, program), "--run", strrchr(run_dir, '/') + 1, output, NULL,
+        installed_program(WRITER, program) ? program : WRITER,
+        "--run",
+        strrchr(run_dir, '/') + 1,
+        output,
+        NULL,
     };
     /* The writer prints the file's name when it is done. Its exit status would not do: the
      * application may ignore SIGCHLD, or reap children of its own. */
@@ -103,7 +88,7 @@ static struct turns read_turns(int fd)
     return pread(fd, &turns, sizeof turns, 0) == sizeof turns ? turns : (struct turns){0};
 }
 
-bool writer_run_shared(const char *startup_dir, const char *output, const char *run_dir)
+bool writer_run_shared(const char *output, const char *run_dir)
 {
     char path[PATH_MAX];
     int fd = open(path_format(path, "%s/flush", run_dir), O_RDONLY | O_CLOEXEC);
@@ -116,7 +101,7 @@ bool writer_run_shared(const char *startup_dir, const char *output, const char *
     if (!written) {
         turns.started++;
         file_write_at(fd, &turns, sizeof turns, 0);
-        written = writer_run(startup_dir, output, run_dir);
+        written = writer_run(output, run_dir);
         if (written) {
             turns.finished = turns.started;
             file_write_at(fd, &turns, sizeof turns, 0);

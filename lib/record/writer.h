@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-bool writer_run(const char *startup_dir, const char *output, const char *run_dir);
+bool writer_run(const char *output, const char *run_dir);
 
 /* The same, unless a writer that another rank starts after this call has done it. */
-bool writer_run_shared(const char *startup_dir, const char *output, const char *run_dir);
+bool writer_run_shared(const char *output, const char *run_dir);

@@ -30,7 +30,7 @@ void chunk_destroy(struct chunk *chunk)
 void chunk_begin(struct chunk *chunk, enum table_id table, size_t capacity,
                  const struct timebase *timebase)
 {
-    chunk->timebase = timebase;
+    chunk->timebase = table_is_in_ticks(table) ? timebase : NULL;
     chunk->row_bytes = schema[table].row_bytes;
     chunk->capacity = capacity;
     chunk->rows = 0;
@@ -58,7 +58,8 @@ void chunk_add(struct chunk *chunk, const void *rows, size_t count)
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = MIN(count - done, sizeof copy / row_bytes);
         memcpy(copy, (const char *)rows + done * row_bytes, piece * row_bytes);
-        convert_times(chunk->timebase, copy, piece, row_bytes);
+        if (chunk->timebase)
+            convert_times(chunk->timebase, copy, piece, row_bytes);
         shuffle(chunk->planes + chunk->rows, chunk->capacity, copy, piece, row_bytes);
         chunk->rows += piece;
     }

@@ -39,7 +39,12 @@ enum {
     X(DEPTH, "ranges not recorded because they were nested more than 250 deep") \
     X(NAMES, "events filed under (other) or outside their range because names filled 8 MiB") \
     X(LONG_NAME, "names or notes cut short") \
-    X(UNBALANCED, "range pops without a push")
+    X(UNBALANCED, "range pops without a push") \
+    X(GPU_DROPPED, "GPU records that CUPTI dropped") \
+    X(GPU_TIMES, "GPU records with no or impossible times: unfinished at exit, or device buffers ran out") \
+    X(GPU_UNSEEN, "kernel launches with no record, as when another tool takes CUPTI's buffers") \
+    X(GPU_UNTIED, "GPU records filed outside any range because their launch was not seen") \
+    X(GPU_FILTERED, "kernels left out by the kernel filter")
 /* clang-format on */
 
 #define LOSS_ENUMERATOR(name, text) LOSS_##name,
@@ -69,8 +74,8 @@ struct spool_header {
     struct timebase timebase;
 };
 
-/* Rows of one table. Here an event's start_ns and duration_ns still hold the ticks at its start and
- * at its end. */
+/* Rows of one table. Where table_is_in_ticks, an event's start_ns and duration_ns still hold the
+ * ticks at its start and at its end. */
 struct block {
     /* Unique to this use of the block; 0 while it is free. The chunk that takes the rows names the
      * lease, so a reader can tell doubles, and a lease that changes tells it of reuse. */
@@ -118,6 +123,12 @@ static_assert(sizeof(struct spool_header) == 1608, "stored layout");
 static_assert(sizeof(struct block) == 64 + BLOCK_DATA_BYTES, "stored layout");
 static_assert(sizeof(struct slot) == 4096, "stored layout");
 static_assert(sizeof(struct record_head) == 24, "stored layout");
+
+/* The times of GPU work come from CUPTI, and are final from the start. */
+static inline bool table_is_in_ticks(enum table_id table)
+{
+    return table != TABLE_KERNELS && table != TABLE_COPIES;
+}
 
 static inline size_t block_offset(size_t index)
 {

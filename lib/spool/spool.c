@@ -126,9 +126,9 @@ int64_t spool_define(enum table_id table, const void *row)
     return index;
 }
 
-void spool_count_loss(enum loss cause)
+void spool_count_losses(enum loss cause, uint64_t count)
 {
-    atomic_fetch_add_explicit(&spool->lost[cause], 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&spool->lost[cause], count, memory_order_relaxed);
 }
 
 void spool_sync(void)

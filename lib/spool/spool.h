@@ -22,7 +22,12 @@ int64_t spool_append(enum table_id table, struct record_head *head);
 /* The same for a row of a definition table. A TABLE_PROCESS row replaces the previous one. */
 int64_t spool_define(enum table_id table, const void *row);
 
-void spool_count_loss(enum loss cause);
+void spool_count_losses(enum loss cause, uint64_t count);
+
+static inline void spool_count_loss(enum loss cause)
+{
+    spool_count_losses(cause, 1);
+}
 
 /* Waits until both files are on storage. */
 void spool_sync(void);

@@ -134,6 +134,8 @@ static char **kprof_step(char **w)
                w + 3;
     if (IS("note"))
         return kprof_note(w[1], w[2]), w + 3;
+    if (IS("filter"))
+        return kprof_kernel_filter(w[1]), w + 2;
     if (IS("flush"))
         return CHECK(kprof_flush() == 0), w + 1;
     return NULL;
@@ -145,7 +147,9 @@ void script_run(char **words)
         errno = EDOM;
         char **next = kprof_step(words);
         CHECK(errno == EDOM);
-        words = next ? next : control_step(words);
+        if (!next && !(next = control_step(words)) && script_more_steps)
+            next = script_more_steps(words);
+        words = next;
         CHECK(words);
     }
 }

@@ -15,3 +15,6 @@ void script_run(char **words);
 char **script_block_end(char **words);
 
 void script_sleep_ms(long ms);
+
+/* The steps that another file adds, if one is linked in. */
+__attribute__((weak)) char **script_more_steps(char **w);

@@ -16,7 +16,7 @@ SANITIZED = bool(os.environ.get("KPROF_SANITIZE"))
 needs_plain_build = pytest.mark.skipif(SANITIZED, reason="mixes in code without sanitizers")
 
 (EXTRA, UNFINISHED, SEND, RECEIVE, COLLECTIVE, POSTS, COMPLETES, MATCHES, FREES, CANCELLED,
- FAILED) = (1 << bit for bit in range(11))
+ FAILED, DETACHED, UNTIED) = (1 << bit for bit in range(13))
 NONE, ANY, PROC_NULL, ROOT = -1, -2, -3, -4
 KILLED = -9
 MS = 1_000_000
@@ -31,19 +31,20 @@ def run(*command, status=0, **settings):
     return result
 
 
-def script_command(steps):
-    return [str(program("script")), *(shlex.split(steps) if isinstance(steps, str) else steps)]
+def script_command(steps, name="script"):
+    return [str(program(name)), *(shlex.split(steps) if isinstance(steps, str) else steps)]
 
 
-def script(steps, **options):
+def script(steps, name="script", **options):
     """Traces programs/script.c."""
-    return run(*script_command(steps), **{"ASYNC_TRACE": 1, **options})
+    return run(*script_command(steps, name), **{"ASYNC_TRACE": 1, **options})
 
 
 @contextmanager
-def paused_script(steps, **settings):
+def paused_script(steps, name="script", **settings):
     """A traced script that stands at its `pause` inside the block, and ends after it."""
-    with subprocess.Popen(script_command(steps), env=environment(**{"ASYNC_TRACE": 1, **settings}),
+    with subprocess.Popen(script_command(steps, name),
+                          env=environment(**{"ASYNC_TRACE": 1, **settings}),
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "paused\n"

@@ -14,16 +14,6 @@ static struct cell timed(const struct entry *entry, struct cell cell)
     return strcmp(entry->kind, "mark") != 0 ? cell : NO_VALUE;
 }
 
-static struct cell average(uint64_t sum, uint64_t count)
-{
-    return count ? INTEGER((sum + count / 2) / count) : NO_VALUE;
-}
-
-static struct cell imbalance(const struct statistics *s)
-{
-    return cell_quotient((double)s->rank_max_ns, (double)s->total_ns, (double)s->ranks);
-}
-
 static struct cell percent(const struct statistics *s, const struct profile *profile)
 {
     return cell_quotient((double)s->total_ns, (double)profile->wall_ns, 100);
@@ -40,20 +30,21 @@ static struct cell percentile(const struct entry *entry, uint64_t hundredths)
     return INTEGER(CLAMP(value, sums->min_ns, sums->max_ns));
 }
 
-static void fill_summary(struct table *table, const struct profile *profile)
+static void fill_summary(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     for (size_t i = 0; i < profile->entries->len; i++) {
         const struct entry *e = profile->entries->pdata[i];
         const struct statistics *s = &e->statistics;
         if (s->sums.calls == 0 || is_counter(e))
             continue;
-        table_add(table, NULL, TEXT(e->kind), TEXT(e->name), INTEGER(s->ranks),
+        table_add(table, NULL, TEXT(e->kind), NAME(e->name, e->brief), INTEGER(s->ranks),
                   INTEGER(s->sums.calls), INTEGER(s->sums.bytes), INTEGER(s->total_ns),
                   INTEGER(s->self_ns), percent(s, profile), timed(e, INTEGER(s->sums.min_ns)),
-                  timed(e, average(s->sums.time_ns, s->sums.calls)),
+                  timed(e, cell_average(s->sums.time_ns, s->sums.calls)),
                   timed(e, INTEGER(s->sums.max_ns)), timed(e, INTEGER(s->rank_min_ns)),
-                  timed(e, average(s->total_ns, s->ranks)), timed(e, INTEGER(s->rank_max_ns)),
-                  timed(e, INTEGER(s->min_rank)), timed(e, INTEGER(s->max_rank)), imbalance(s),
+                  timed(e, cell_average(s->total_ns, s->ranks)), timed(e, INTEGER(s->rank_max_ns)),
+                  timed(e, INTEGER(s->min_rank)), timed(e, INTEGER(s->max_rank)), cell_imbalance(s),
                   timed(e, percentile(e, 50)), timed(e, percentile(e, 99)));
     }
 }
@@ -98,31 +89,31 @@ const struct report_table summary_table = {
 
 /* A node's ancestors get rows too, even if their own events were lost. */
 static struct row *add_node(struct table *table, const struct profile *profile, struct row **rows,
-                            const struct node *node)
+                            struct node *node)
 {
     if (!node || rows[node->index])
         return node ? rows[node->index] : NULL;
     struct row *parent = add_node(table, profile, rows, node->parent);
     const struct entry *e = node->entry;
     const struct statistics *s = &node->statistics;
-    g_autofree char *path =
-        parent ? g_strconcat(parent->cells[0].text, "/", e->name, NULL) : g_strdup(e->name);
     bool has_time = s->total_ns > 0;
     return rows[node->index] = table_add(
-               table, parent, TEXT(path), INTEGER(node->depth), TEXT(e->kind), TEXT(e->name),
-               INTEGER(s->ranks), INTEGER(s->sums.calls), INTEGER(s->sums.bytes),
+               table, parent, TEXT(node_path(profile, node)), INTEGER(node->depth), TEXT(e->kind),
+               TEXT(e->name), INTEGER(s->ranks), INTEGER(s->sums.calls), INTEGER(s->sums.bytes),
                INTEGER(s->total_ns), INTEGER(s->self_ns), percent(s, profile),
-               timed(e, INTEGER(s->rank_min_ns)), timed(e, average(s->total_ns, s->ranks)),
+               timed(e, INTEGER(s->rank_min_ns)), timed(e, cell_average(s->total_ns, s->ranks)),
                timed(e, INTEGER(s->rank_max_ns)), has_time ? INTEGER(s->min_rank) : NO_VALUE,
-               has_time ? INTEGER(s->max_rank) : NO_VALUE, imbalance(s));
+               has_time ? INTEGER(s->max_rank) : NO_VALUE, cell_imbalance(s));
 }
 
-static void fill_tree(struct table *table, const struct profile *profile)
+static void fill_tree(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     g_autofree struct row **rows = g_new0(struct row *, profile->nodes->len);
     for (size_t i = 0; i < profile->nodes->len; i++) {
-        const struct node *node = profile->nodes->pdata[i];
-        if (node->statistics.sums.calls > 0 && !is_counter(node->entry))
+        struct node *node = profile->nodes->pdata[i];
+        if (node->statistics.sums.calls > 0 && !is_counter(node->entry) &&
+            node->entry->use == ON_HOST)
             add_node(table, profile, rows, node);
     }
 }
@@ -156,8 +147,9 @@ const struct report_table tree_table = {
     fill_tree,
 };
 
-static void fill_counters(struct table *table, const struct profile *profile)
+static void fill_counters(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     for (size_t i = 0; i < profile->entries->len; i++) {
         const struct entry *e = profile->entries->pdata[i];
         const struct samples *samples = &e->samples;

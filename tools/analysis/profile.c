@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/catalog.h"
+#include "analysis/fold.h"
 #include "analysis/remarks.h"
 #include "analysis/scan.h"
 #include "analysis/tally.h"
@@ -17,8 +19,7 @@ struct builder {
     struct profile *profile;
     struct trace *trace;
     const struct selection *selection;
-    GHashTable *entries; /* sets */
-    GHashTable *nodes;
+    struct catalog *catalog;
     GPtrArray *durations[MAX_WORKERS]; /* each worker's histograms, by entry */
 };
 
@@ -31,69 +32,23 @@ struct rank_state {
     struct tally workers[MAX_WORKERS];
 };
 
-/* Interning */
-
-static unsigned hash_entry(const void *data)
+static struct rank_profile *rank_of(const struct rank_state *state)
 {
-    return g_str_hash(((const struct entry *)data)->name);
-}
-
-static gboolean same_entry(const void *left, const void *right)
-{
-    const struct entry *a = left;
-    const struct entry *b = right;
-    return !strcmp(a->name, b->name) && !strcmp(a->kind, b->kind);
-}
-
-static unsigned hash_node(const void *data)
-{
-    const struct node *node = data;
-    return (unsigned)(node->entry->index +
-                      (node->parent ? node->parent->index + 1 : 0) * 2654435761U);
-}
-
-static gboolean same_node(const void *left, const void *right)
-{
-    const struct node *a = left;
-    const struct node *b = right;
-    return a->parent == b->parent && a->entry == b->entry;
-}
-
-static struct entry *intern_entry(struct builder *builder, const char *kind, const char *name)
-{
-    struct profile *profile = builder->profile;
-    struct entry *entry =
-        g_hash_table_lookup(builder->entries, &(struct entry){.kind = kind, .name = name});
-    if (entry)
-        return entry;
-    entry = g_new0(struct entry, 1);
-    entry->kind = g_string_chunk_insert_const(profile->text, kind);
-    entry->name = g_string_chunk_insert(profile->text, name);
-    entry->index = profile->entries->len;
-    g_ptr_array_add(profile->entries, entry);
-    g_hash_table_add(builder->entries, entry);
-    return entry;
-}
-
-static struct node *intern_node(struct builder *builder, struct node *parent, struct entry *entry)
-{
-    struct node wanted = {.parent = parent, .entry = entry, .index = builder->profile->nodes->len};
-    struct node *node = g_hash_table_lookup(builder->nodes, &wanted);
-    if (node)
-        return node;
-    for (const struct node *above = parent; above; above = above->parent) {
-        wanted.depth++;
-        wanted.is_recursive |= above->entry == entry;
-    }
-    node = g_memdup2(&wanted, sizeof wanted);
-    g_ptr_array_add(builder->profile->nodes, node);
-    g_hash_table_add(builder->nodes, node);
-    return node;
+    return &g_array_index(state->builder->profile->ranks, struct rank_profile, state->index);
 }
 
 /* A rank's definitions */
 
-static void add_loss(struct profile *profile, int rank, const char *cause, uint64_t count)
+static void keep_text(struct profile *profile, enum table_id table, void *row)
+{
+    for (const struct column_schema *column = schema[table].columns; column->name; column++)
+        if (column->type == COLUMN_TEXT) {
+            g_autofree char *valid = g_utf8_make_valid(*column_text(column, row), -1);
+            *column_text(column, row) = g_string_chunk_insert_const(profile->text, valid);
+        }
+}
+
+void profile_add_loss(struct profile *profile, int rank, const char *cause, uint64_t count)
 {
     remarks_add(profile->losses, profile->text, rank, cause, "", count);
 }
@@ -102,7 +57,7 @@ static void take_remarks(struct profile *profile, int rank, const struct definit
 {
     for (size_t i = 0; i < DEFINITION_COUNT(definitions, LOSSES); i++) {
         const struct loss_row *loss = DEFINITION(definitions, LOSSES, loss_row, i);
-        add_loss(profile, rank, loss->cause, (uint64_t)loss->count);
+        profile_add_loss(profile, rank, loss->cause, (uint64_t)loss->count);
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = DEFINITION_COUNT(definitions, NOTES); i-- > 0;) {
@@ -132,13 +87,13 @@ static bool take_process(struct rank_state *state, const struct definitions *def
         return trace_damaged(builder->trace, state->rank, TABLE_PROCESS,
                              "it has an impossible time");
     process->rank = state->rank;
-    for (const struct column_schema *column = schema[TABLE_PROCESS].columns; column->name; column++)
-        if (column->type == COLUMN_TEXT)
-            *column_text(column, process) =
-                g_string_chunk_insert_const(profile->text, *column_text(column, process));
+    keep_text(profile, TABLE_PROCESS, process);
+    rank.nodes = g_ptr_array_new();
+    rank.devices = g_array_copy(definitions->tables[TABLE_DEVICES]);
+    for (size_t i = 0; i < rank.devices->len; i++)
+        keep_text(profile, TABLE_DEVICES, &g_array_index(rank.devices, struct device_row, i));
 
-    /* What the rank's clock read when the run began. */
-    int64_t origin_ns =
+    int64_t origin_ns = rank.origin_ns =
         process->start_ns - (process->start_unix_ns ? process->start_unix_ns - run_start_ns : 0);
     const struct selection *selection = builder->selection;
     state->whole.from_ns =
@@ -152,7 +107,7 @@ static bool take_process(struct rank_state *state, const struct definitions *def
 
     if (strcmp(process->state, STATE_EXITED) != 0) {
         g_autofree char *cause = g_strconcat("the run is incomplete: ", process->state, NULL);
-        add_loss(profile, state->rank, cause, 0);
+        profile_add_loss(profile, state->rank, cause, 0);
     }
     return true;
 }
@@ -160,7 +115,9 @@ static bool take_process(struct rank_state *state, const struct definitions *def
 static bool take_paths(struct rank_state *state, const struct definitions *definitions)
 {
     size_t count = state->whole.path_count = DEFINITION_COUNT(definitions, PATHS);
-    state->nodes = g_new0(struct node *, count);
+    GPtrArray *nodes = rank_of(state)->nodes;
+    g_ptr_array_set_size(nodes, (int)count);
+    state->nodes = (struct node **)nodes->pdata;
     state->whole.paths = g_new0(struct path_tally, count);
     for (size_t i = 1; i < count; i++) {
         const struct path_row *path = DEFINITION(definitions, PATHS, path_row, i);
@@ -168,8 +125,7 @@ static bool take_paths(struct rank_state *state, const struct definitions *defin
         if (path->parent >= i || (parent && parent->depth == MAX_TREE_DEPTH))
             return trace_damaged(state->builder->trace, state->rank, TABLE_PATHS,
                                  "a row's parent is not an earlier row, or is nested too deep");
-        state->nodes[i] = intern_node(state->builder, parent,
-                                      intern_entry(state->builder, path->kind, path->name));
+        state->nodes[i] = catalog_node(state->builder->catalog, parent, path->kind, path->name);
     }
     return true;
 }
@@ -177,7 +133,6 @@ static bool take_paths(struct rank_state *state, const struct definitions *defin
 static void free_state(struct rank_state *state)
 {
     g_free(state->whole.paths);
-    g_free(state->nodes);
     g_free(state);
 }
 
@@ -188,14 +143,18 @@ static void *begin_rank(void *context, struct group *group, int rank)
     state->rank = rank;
     struct definitions definitions;
     definitions_init(&definitions);
-    if (group_read(group, TABLE_PROCESS, &definitions) &&
-        group_read(group, TABLE_PATHS, &definitions) &&
-        group_read(group, TABLE_NOTES, &definitions) &&
-        group_read(group, TABLE_LOSSES, &definitions) && take_process(state, &definitions) &&
-        take_paths(state, &definitions))
+    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
+                                           TABLE_DEVICES};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
+        ok = group_read(group, needed[i], &definitions);
+    if (ok && take_process(state, &definitions) && take_paths(state, &definitions)) {
         take_remarks(state->builder->profile, rank, &definitions);
-    else
+        for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+            rank_of(state)->has_events[table] = group_batches(group, table) > 0;
+    } else {
         g_clear_pointer(&state, free_state);
+    }
     definitions_destroy(&definitions);
     return state;
 }
@@ -236,85 +195,17 @@ static void leave(void *rank_state, int worker)
     g_free(tally->paths);
 }
 
-/* From a rank's paths to nodes and entries */
-
-/* One rank's part of some statistics. */
-struct share {
-    struct sums sums;
-    uint64_t total_ns;
-    uint64_t inner_ns; /* in its children */
-};
-
-static struct share *share_of(GHashTable *shares, struct statistics *statistics)
-{
-    struct share *share = g_hash_table_lookup(shares, statistics);
-    if (!share)
-        g_hash_table_insert(shares, statistics, share = g_new0(struct share, 1));
-    return share;
-}
-
-static void add_share(void *key, void *value, void *rank_data)
-{
-    struct statistics *into = key;
-    const struct share *share = value;
-    int rank = *(const int *)rank_data;
-    sums_add(&into->sums, &share->sums);
-    if (share->sums.calls == 0)
-        return;
-    uint64_t total_ns = share->total_ns;
-    into->total_ns += total_ns;
-    /* Children exceed their parent only where some of its rows are lost. */
-    into->self_ns += share->sums.time_ns - MIN(share->inner_ns, share->sums.time_ns);
-    /* Ranks end in any order, and ties go to the lowest. */
-    if (!into->ranks || total_ns < into->rank_min_ns ||
-        (total_ns == into->rank_min_ns && rank < into->min_rank)) {
-        into->rank_min_ns = total_ns;
-        into->min_rank = rank;
-    }
-    if (!into->ranks || total_ns > into->rank_max_ns ||
-        (total_ns == into->rank_max_ns && rank < into->max_rank)) {
-        into->rank_max_ns = total_ns;
-        into->max_rank = rank;
-    }
-    into->ranks++;
-}
-
-static void count_mpi_time(struct rank_profile *rank, const struct entry *entry, uint64_t time_ns)
-{
-    if (strcmp(entry->kind, "mpi") != 0)
-        return;
-    rank->mpi_ns += time_ns;
-    if (g_str_has_prefix(entry->name, "MPI_Init") || !strcmp(entry->name, "MPI_Finalize"))
-        rank->mpi_setup_ns += time_ns;
-}
-
 static void end_rank(void *rank_state)
 {
     struct rank_state *state = rank_state;
     struct profile *profile = state->builder->profile;
-    g_autoptr(GHashTable) shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (size_t i = 1; i < state->whole.path_count; i++) {
-        const struct sums *sums = &state->whole.paths[i].sums;
-        struct node *node = state->nodes[i];
-        struct share *by_node = share_of(shares, &node->statistics);
-        struct share *by_entry = share_of(shares, &node->entry->statistics);
-        sums_add(&by_node->sums, sums);
-        sums_add(&by_entry->sums, sums);
-        by_node->total_ns += sums->time_ns;
-        by_entry->total_ns += node->is_recursive ? 0 : sums->time_ns;
-        if (node->parent) {
-            share_of(shares, &node->parent->statistics)->inner_ns += sums->time_ns;
-            share_of(shares, &node->parent->entry->statistics)->inner_ns += sums->time_ns;
-        }
-        count_mpi_time(&g_array_index(profile->ranks, struct rank_profile, state->index),
-                       node->entry, sums->time_ns);
-    }
-    g_hash_table_foreach(shares, add_share, &state->rank);
+    fold_rank(profile, rank_of(state), state->whole.paths);
     if (state->whole.unfinished)
-        add_loss(profile, state->rank,
-                 "ends of ranges and calls that were still open; each counts up to the last sign "
-                 "of life",
-                 state->whole.unfinished);
+        profile_add_loss(
+            profile, state->rank,
+            "ends of ranges and calls that were still open; each counts up to the last sign "
+            "of life",
+            state->whole.unfinished);
     free_state(state);
 }
 
@@ -328,10 +219,11 @@ static void note_absent_ranks(struct builder *builder)
         if (next < present->len && g_array_index(present, int, next) == rank)
             next++;
         else if (selection_has_rank(builder->selection, rank))
-            add_loss(builder->profile, rank,
-                     "ranks with no trace: ASYNC_TRACE or kprof did not reach them, or they "
-                     "recorded nothing",
-                     1);
+            profile_add_loss(
+                builder->profile, rank,
+                "ranks with no trace: ASYNC_TRACE or kprof did not reach them, or they "
+                "recorded nothing",
+                1);
 }
 
 static void free_entry(void *data)
@@ -340,21 +232,32 @@ static void free_entry(void *data)
     g_free(data);
 }
 
+static void free_node(void *data)
+{
+    g_free(((struct node *)data)->gpu);
+    g_free(data);
+}
+
+static void clear_rank(void *data)
+{
+    g_ptr_array_unref(((struct rank_profile *)data)->nodes);
+    g_array_unref(((struct rank_profile *)data)->devices);
+}
+
 struct profile *profile_build(struct trace *trace, const struct selection *selection)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
         .label = trace->label,
         .entries = g_ptr_array_new_with_free_func(free_entry),
-        .nodes = g_ptr_array_new_with_free_func(g_free),
+        .nodes = g_ptr_array_new_with_free_func(free_node),
         .ranks = g_array_new(false, false, sizeof(struct rank_profile)),
         .notes = remarks_new(),
         .losses = remarks_new(),
         .text = g_string_chunk_new(4096),
     };
-    g_autoptr(GHashTable) entries = g_hash_table_new(hash_entry, same_entry);
-    g_autoptr(GHashTable) nodes = g_hash_table_new(hash_node, same_node);
-    struct builder builder = {profile, trace, selection, entries, nodes, {0}};
+    struct builder builder = {profile, trace, selection, catalog_new(profile), {0}};
+    g_array_set_clear_func(profile->ranks, clear_rank);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
 
@@ -362,6 +265,7 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
                                            leave,           end_rank};
     bool ok = scan(trace, selection, &visitor, &builder);
     note_absent_ranks(&builder);
+    catalog_free(builder.catalog);
 
     for (int worker = 0; worker < MAX_WORKERS; worker++) {
         GPtrArray *durations = builder.durations[worker];
@@ -382,6 +286,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->ranks);
     g_hash_table_unref(profile->notes);
     g_hash_table_unref(profile->losses);
+    g_free(profile->outside.gpu);
     g_string_chunk_free(profile->text);
     g_free(profile);
 }

@@ -29,10 +29,22 @@ struct samples {
     double sum, min, max;
 };
 
+/* What GPU time is spent on. NCCL's kernels spin while they wait, so they are not compute. */
+enum gpu_use {
+    GPU_COMPUTE,
+    GPU_COMMUNICATION,
+    GPU_COPY,
+    GPU_USES,
+    ON_HOST = GPU_USES,
+};
+
 /* A kind and a name. */
 struct entry {
     const char *kind;
-    const char *name;
+    const char *symbol; /* the name as it is stored */
+    const char *name;   /* demangled, and valid UTF-8 */
+    const char *brief;  /* a kernel's, short but unlike any other's; else NULL */
+    enum gpu_use use;
     size_t index;
     struct statistics statistics;
     struct histogram *durations;
@@ -47,13 +59,19 @@ struct node {
     unsigned depth;
     bool is_recursive; /* it has an ancestor of the same entry */
     struct statistics statistics;
+    struct statistics *gpu; /* by use, of all the work launched inside it; NULL if none was */
+    const char *path;       /* see node_path */
 };
 
 struct rank_profile {
     struct process_row process;
     int64_t from_ns, to_ns; /* the selected part of its life, since the run began */
+    int64_t origin_ns;      /* what its clock read when the run began */
     uint64_t mpi_ns;
     uint64_t mpi_setup_ns; /* the part in MPI_Init and MPI_Finalize */
+    GPtrArray *nodes;      /* by path */
+    GArray *devices;       /* struct device_row */
+    bool has_events[EVENT_TABLE_COUNT];
 };
 
 /* Something that several ranks may have in common: a note, or a cause of loss. */
@@ -71,10 +89,18 @@ struct profile {
     GArray *ranks;     /* struct rank_profile, by rising rank */
     GHashTable *notes; /* a set of struct remark */
     GHashTable *losses;
-    uint64_t wall_ns; /* summed over ranks: what percentages are of */
+    struct node outside; /* stands for no range, in `gpu` */
+    uint64_t wall_ns;    /* summed over ranks: what percentages are of */
     GStringChunk *text;
 };
 
 /* NULL after reporting an error. */
 struct profile *profile_build(struct trace *trace, const struct selection *selection);
 void profile_free(struct profile *profile);
+
+/* "step/solve/halo", or "" for NULL. It lasts as long as the profile. */
+const char *node_path(const struct profile *profile, struct node *node);
+
+bool entry_is_mpi_setup(const struct entry *entry);
+
+void profile_add_loss(struct profile *profile, int rank, const char *cause, uint64_t count);

@@ -1,6 +1,28 @@
 #include "analysis/report.h"
 
+#include "analysis/launches.h"
+
 const struct report_table *const report_tables[] = {
-    &missing_table, &run_table,      &notes_table, &summary_table,
-    &tree_table,    &counters_table, &ranks_table, NULL,
+    &missing_table, &run_table,         &notes_table,
+    &summary_table, &tree_table,        &counters_table,
+    &kernels_table, &top_kernels_table, &gpu_ranges_table,
+    &devices_table, &ranks_table,       &dispatches_table,
+    NULL,
 };
+
+void report_destroy(struct report *report)
+{
+    g_clear_pointer(&report->launches, launches_free);
+    profile_free(report->profile);
+}
+
+struct cell cell_average(uint64_t sum, uint64_t count)
+{
+    return count ? INTEGER((sum + count / 2) / count) : NO_VALUE;
+}
+
+struct cell cell_imbalance(const struct statistics *statistics)
+{
+    return cell_quotient((double)statistics->rank_max_ns, (double)statistics->total_ns,
+                         (double)statistics->ranks);
+}

@@ -16,8 +16,9 @@ static char *list_ranks(const struct remark *remark)
     return intlist_format((const int *)remark->ranks->data, remark->ranks->len);
 }
 
-static void fill_missing(struct table *table, const struct profile *profile)
+static void fill_missing(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     g_autoptr(GList) losses = remarks_list(profile->losses);
     for (const GList *item = losses; item; item = item->next) {
         const struct remark *loss = item->data;
@@ -42,8 +43,9 @@ const struct report_table missing_table = {
     fill_missing,
 };
 
-static void fill_notes(struct table *table, const struct profile *profile)
+static void fill_notes(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     g_autoptr(GList) notes = remarks_list(profile->notes);
     for (const GList *item = notes; item; item = item->next) {
         const struct remark *note = item->data;
@@ -87,8 +89,9 @@ static struct cell text_if_any(const char *text)
     return text && *text ? TEXT(text) : NO_VALUE;
 }
 
-static void fill_run(struct table *table, const struct profile *profile)
+static void fill_run(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     const struct rank_profile *ranks = (const struct rank_profile *)profile->ranks->data;
     int64_t from_ns = INT64_MAX;
     int64_t to_ns = INT64_MIN;
@@ -139,8 +142,9 @@ const struct report_table run_table = {
     fill_run,
 };
 
-static void fill_ranks(struct table *table, const struct profile *profile)
+static void fill_ranks(struct table *table, struct report *report)
 {
+    const struct profile *profile = report->profile;
     for (size_t i = 0; i < profile->ranks->len; i++) {
         const struct rank_profile *rank = &g_array_index(profile->ranks, struct rank_profile, i);
         const struct process_row *process = &rank->process;

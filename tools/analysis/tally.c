@@ -2,8 +2,12 @@
 
 #include <math.h>
 
-/* Larger times are damage. The bound keeps a start plus a duration from overflowing. */
-#define TIME_BITS 62
+#include "analysis/events.h"
+
+_Static_assert(offsetof(struct mpi_row, bytes) == sizeof(struct event) &&
+                   offsetof(struct copy_row, bytes) == sizeof(struct event) &&
+                   offsetof(struct nccl_row, bytes) == sizeof(struct event),
+               "bytes follow the event");
 
 void sums_add(struct sums *into, const struct sums *from)
 {
@@ -47,22 +51,17 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
     const struct tally fixed = *tally;
     for (const char *row = rows; row < rows + count * row_bytes; row += row_bytes) {
         const struct event *event = (const struct event *)row;
-        if (unlikely(event->path == 0 || event->path >= fixed.path_count))
-            return "a row's path is not in the table of paths";
-        if (unlikely((uint64_t)(event->start_ns | event->duration_ns) >> TIME_BITS))
-            return "a row has an impossible time";
+        const char *damage = event_damage(event, fixed.path_count);
+        if (unlikely(damage))
+            return damage;
         struct path_tally *path = &fixed.paths[event->path];
 
-        int64_t duration_ns = event->duration_ns;
-        bool starts_inside = !has_window || event->start_ns >= fixed.from_ns;
-        if (has_window) {
-            int64_t end_ns = event->start_ns + duration_ns;
-            if (event->start_ns >= fixed.to_ns || (!starts_inside && end_ns <= fixed.from_ns))
-                continue;
-            duration_ns = MIN(end_ns, fixed.to_ns) - MAX(event->start_ns, fixed.from_ns);
-        }
-        if (table == TABLE_MPI && starts_inside)
-            path->sums.bytes += (uint64_t)((const struct mpi_row *)row)->bytes;
+        struct event part = *event;
+        if (has_window && !event_clip(&part, fixed.from_ns, fixed.to_ns))
+            continue;
+        bool starts_inside = part.start_ns == event->start_ns;
+        if ((table == TABLE_MPI || table == TABLE_COPIES || table == TABLE_NCCL) && starts_inside)
+            path->sums.bytes += (uint64_t) * (const int64_t *)(event + 1);
         if (table == TABLE_COUNTERS) {
             double value = ((const struct counter_row *)row)->value;
             samples_add(&path->samples, isfinite(value)
@@ -72,7 +71,7 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
         if (unlikely(event->flags & FLAG_UNFINISHED))
             tally->unfinished++;
         if (!(event->flags & FLAG_EXTRA))
-            add_call(path, (uint64_t)duration_ns);
+            add_call(path, (uint64_t)part.duration_ns);
     }
     return NULL;
 }

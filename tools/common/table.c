@@ -22,24 +22,32 @@ struct table *table_new(const struct table_spec *spec)
 
 void table_free(struct table *table)
 {
+    if (table->source)
+        table->release_source(table->source);
     g_ptr_array_unref(table->rows);
     g_string_chunk_free(table->text);
     g_free(table);
 }
 
+static const char *keep_text(struct table *table, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert(table->text, valid);
+}
+
 struct row *table_add_cells(struct table *table, struct row *parent, const struct cell *cells,
                             size_t count)
 {
-    g_assert(count == table->columns);
-    struct row *row = g_malloc(sizeof *row + count * sizeof *cells);
+    g_assert(count <= table->columns);
+    struct row *row = g_malloc0(sizeof *row + table->columns * sizeof *cells);
     row->parent = parent;
     row->depth = parent ? parent->depth + 1 : 0;
     for (size_t i = 0; i < count; i++) {
         enum cell_type type = table->spec->columns[i].type;
         struct cell cell = cells[i];
-        if (cell.is_set && type == CELL_TEXT) {
-            g_autofree char *valid = g_utf8_make_valid(cell.text, -1);
-            cell.text = g_string_chunk_insert(table->text, valid);
+        if (cell.is_set && type == CELL_TEXT && !table->spec->is_streamed) {
+            cell.text = keep_text(table, cell.text);
+            cell.brief = cell.brief ? keep_text(table, cell.brief) : NULL;
         }
         row->cells[i] = cell_is_real(type) && !isfinite(cell.real) ? NO_VALUE : cell;
     }
@@ -100,14 +108,19 @@ static void harvest(GNode *parent, GPtrArray *rows)
     }
 }
 
-static bool row_matches(const struct row *row, int column, const char *pattern)
+bool name_matches(const char *pattern, const char *text, const char *brief)
 {
     /* A name such as "a[0]" also matches as it stands. */
-    return !pattern || column < 0 || !strcmp(pattern, row->cells[column].text) ||
-           fnmatch(pattern, row->cells[column].text, 0) == 0;
+    return !pattern || !strcmp(pattern, text) || fnmatch(pattern, text, 0) == 0 ||
+           (brief && name_matches(pattern, brief, NULL));
 }
 
-void table_arrange(struct table *table, const struct arrangement *how)
+static bool row_matches(const struct row *row, int column, const char *pattern)
+{
+    return column < 0 || name_matches(pattern, row->cells[column].text, row->cells[column].brief);
+}
+
+static void arrange_rows(struct table *table, const struct arrangement *how)
 {
     const struct table_spec *spec = table->spec;
     int column = table_column(spec, how->sort_by);
@@ -133,4 +146,37 @@ void table_arrange(struct table *table, const struct arrangement *how)
         }
     harvest(root, table->rows);
     g_node_destroy(root);
+}
+
+static bool refill(struct table *table)
+{
+    if (table->refill && !table->refill(table))
+        table->refill = NULL;
+    return table->refill;
+}
+
+void table_arrange(struct table *table, const struct arrangement *how)
+{
+    table->how = *how;
+    bool is_sorted = table_column(table->spec, how->sort_by) >= 0;
+    /* The first rows of a sorted stream are known only at its end. */
+    do {
+        refill(table);
+        arrange_rows(table, how);
+    } while (table->refill && (is_sorted || table->rows->len < MAX(how->top, 1)));
+    if (table->refill && how->top) {
+        table->refill = NULL;
+        table->rows_cut = SIZE_MAX;
+    }
+}
+
+bool table_next_batch(struct table *table)
+{
+    if (!table->refill)
+        return false;
+    g_ptr_array_set_size(table->rows, 0);
+    refill(table);
+    if (table->how.pattern)
+        arrange_rows(table, &table->how);
+    return true;
 }

@@ -39,6 +39,7 @@ struct table_spec {
     const struct column *columns;
     const char *sort_by;              /* NULL: as added */
     const char *captions[MAX_PANELS]; /* Markdown */
+    bool is_streamed;                 /* too long to hold, so it is shown only on request */
     bool is_record;                   /* one row, best shown as a list */
 };
 
@@ -49,9 +50,11 @@ struct cell {
         int64_t integer;
         double real;
     };
+    const char *brief; /* a shorter form of the text, for people; may be NULL */
 };
 
 #define TEXT(value) ((struct cell){true, .text = (value)})
+#define NAME(whole, short_form) ((struct cell){true, .text = (whole), .brief = (short_form)})
 #define INTEGER(value) ((struct cell){true, .integer = (int64_t)(value)})
 #define REAL(value) ((struct cell){true, .real = (value)})
 #define NO_VALUE ((struct cell){false, .integer = 0})
@@ -62,12 +65,26 @@ struct row {
     struct cell cells[];
 };
 
+struct arrangement {
+    const char *sort_by; /* ignored by a table without that column */
+    const char *pattern; /* a glob for the `name` column */
+    size_t top;          /* 0 for all */
+};
+
 struct table {
     const struct table_spec *spec;
     size_t columns;
     GPtrArray *rows;
-    size_t rows_cut; /* by table_arrange's `top` */
+    size_t rows_cut; /* by table_arrange's `top`; SIZE_MAX for an unknown number */
     GStringChunk *text;
+    bool has_failed; /* which has been reported */
+
+    /* A streamed table's rows come in batches, and borrow their text, which must be valid UTF-8.
+     * `refill` adds a batch, and returns false when there are no more. */
+    bool (*refill)(struct table *table);
+    void *source;
+    GDestroyNotify release_source;
+    struct arrangement how;
 };
 
 static inline bool cell_is_real(enum cell_type type)
@@ -82,7 +99,7 @@ struct table *table_new(const struct table_spec *spec);
 void table_free(struct table *table);
 
 /* Adds a row, under `parent` unless that is NULL. Text is copied, as valid UTF-8. A real number
- * that is not finite becomes no value. */
+ * that is not finite becomes no value, as do the cells left off at the end. */
 #define table_add(table, parent, ...)                            \
     table_add_cells(table, parent, (struct cell[]){__VA_ARGS__}, \
                     sizeof((struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
@@ -92,12 +109,11 @@ struct row *table_add_cells(struct table *table, struct row *parent, const struc
 /* The index of a column, whose "_ns" may be left off; -1 if there is none. */
 int table_column(const struct table_spec *spec, const char *name);
 
-struct arrangement {
-    const char *sort_by; /* ignored by a table without that column */
-    const char *pattern; /* a glob for the `name` column */
-    size_t top;          /* 0 for all */
-};
+bool name_matches(const char *pattern, const char *text, const char *brief);
 
 /* Filters, sorts and cuts. Quantities sort downwards, text and ids upwards. Rows stay under their
  * parents, which are kept for them. */
 void table_arrange(struct table *table, const struct arrangement *how);
+
+/* Replaces the rows of a streamed table by the next batch. False when there is none. */
+bool table_next_batch(struct table *table);

@@ -21,33 +21,31 @@ static bool is_same_file(const char *first, const char *second)
            a.st_ino == b.st_ino;
 }
 
-static struct profile *analyse(struct options *options)
-{
-    struct trace *trace = trace_open(options->input);
-    if (!trace)
-        return NULL;
-    g_autofree bool *ranks =
-        options->ranks ? selection_parse_ranks(options->ranks, trace->label.ranks) : NULL;
-    struct selection selection = options->selection;
-    selection.ranks = ranks;
-    struct profile *profile = ranks || !options->ranks ? profile_build(trace, &selection) : NULL;
-    trace_close(trace);
-    return profile;
-}
-
-static GPtrArray *make_tables(const struct options *options, const struct profile *profile)
+/* Last first, since making a table may find something missing. */
+static GPtrArray *make_tables(const struct options *options, struct report *report)
 {
     GPtrArray *tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
-    for (size_t i = 0; i < options->tables->len; i++) {
+    for (size_t i = options->tables->len; i-- > 0;) {
         const struct report_table *source = options->tables->pdata[i];
         struct table *table = table_new(&source->spec);
-        source->fill(table, profile);
-        /* What is missing is never cut. */
-        if (source != &missing_table)
+        g_ptr_array_insert(tables, 0, table);
+        source->fill(table, report);
+        /* What is missing is never cut, nor are the comments before a single table. */
+        if (source != &missing_table && (tables->len == 1 || !options->format->holds_one_table))
             table_arrange(table, &options->arrangement);
-        g_ptr_array_add(tables, table);
+        if (table->has_failed)
+            break;
     }
+    progress_clear();
     return tables;
+}
+
+static bool any_failed(const GPtrArray *tables)
+{
+    for (size_t i = 0; i < tables->len; i++)
+        if (((const struct table *)tables->pdata[i])->has_failed)
+            return true;
+    return false;
 }
 
 /* For a format that has no room to say it. */
@@ -63,25 +61,49 @@ static void announce_missing(const struct table *missing)
     }
 }
 
-static bool merge(struct options *options)
+static bool write_report(const struct options *options, struct report *report)
+{
+    g_autoptr(GPtrArray) tables = make_tables(options, report);
+    struct output output;
+    if (any_failed(tables) || !output_open(&output, options->output))
+        return false;
+    if (options->format->holds_one_table && tables->len > 1)
+        announce_missing(tables->pdata[0]);
+    options->format->render(output.stream, tables, &options->render);
+    if (!any_failed(tables))
+        return output_finish(&output);
+    output_abandon(&output);
+    return false;
+}
+
+static bool analyse(const struct options *options, struct trace *trace)
+{
+    g_autofree bool *ranks =
+        options->ranks ? selection_parse_ranks(options->ranks, trace->label.ranks) : NULL;
+    struct report report = {
+        .trace = trace,
+        .selection = options->selection,
+        .pattern = options->arrangement.pattern,
+        .top = options->top_is_given ? options->arrangement.top : 0,
+    };
+    report.selection.ranks = ranks;
+    if ((options->ranks && !ranks) || !(report.profile = profile_build(trace, &report.selection)))
+        return false;
+    bool ok = write_report(options, &report);
+    report_destroy(&report);
+    return ok;
+}
+
+static bool merge(const struct options *options)
 {
     if (!publish_spool(options->input, NULL))
         return false;
     if (options->output && is_same_file(options->input, options->output))
         return FAIL("the report would overwrite the trace %s", options->input);
-    struct profile *profile = analyse(options);
-    if (!profile)
-        return false;
-    g_autoptr(GPtrArray) tables = make_tables(options, profile);
-    profile_free(profile);
-
-    if (options->format->holds_one_table && tables->len > 1)
-        announce_missing(tables->pdata[0]);
-    struct output output;
-    if (!output_open(&output, options->output))
-        return false;
-    options->format->render(output.stream, tables, &options->render);
-    return output_finish(&output);
+    struct trace *trace = trace_open(options->input);
+    bool ok = trace && analyse(options, trace);
+    g_clear_pointer(&trace, trace_close);
+    return ok;
 }
 
 int main(int argc, char **argv)

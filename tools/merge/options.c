@@ -25,6 +25,7 @@ static const char usage[] =
     "      --to TIME        leave out what came after; both count from the start\n"
     "  -u, --unit UNIT      give all times in ns, us, ms or s\n"
     "      --separator C    between CSV fields: one character, or tab\n"
+    "      --comments       start CSV with # lines on the run, its notes and its GPUs\n"
     "  -h, --help\n"
     "      --version\n";
 
@@ -33,6 +34,7 @@ enum {
     OPTION_FROM,
     OPTION_TO,
     OPTION_SEPARATOR,
+    OPTION_COMMENTS,
     OPTION_VERSION,
 };
 
@@ -48,6 +50,7 @@ static const struct option long_options[] = {
     {"to", required_argument, NULL, OPTION_TO},
     {"unit", required_argument, NULL, 'u'},
     {"separator", required_argument, NULL, OPTION_SEPARATOR},
+    {"comments", no_argument, NULL, OPTION_COMMENTS},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, OPTION_VERSION},
     {0},
@@ -147,6 +150,9 @@ static bool take_option(struct options *options, int option, const char *value)
                FAIL("--unit takes ns, us, ms or s, not \"%s\"", value);
     case OPTION_SEPARATOR:
         return choose_separator(options, value);
+    case OPTION_COMMENTS:
+        options->render.has_comments = true;
+        return true;
     case 'h':
         printf("%s\nTables: %s\n", usage, table_names());
         exit(EXIT_SUCCESS);
@@ -178,9 +184,17 @@ static bool settle_tables(struct options *options)
         add_table(options, &summary_table);
     else if (tables->len == 0)
         for (const struct report_table *const *table = report_tables; *table; table++)
-            add_table(options, *table);
-    g_ptr_array_remove(tables, (void *)&missing_table);
-    g_ptr_array_insert(tables, 0, (void *)&missing_table);
+            if (!(*table)->spec.is_streamed)
+                add_table(options, *table);
+    if (options->format->holds_one_table && options->render.has_comments) {
+        void *asked_for = g_ptr_array_steal_index(tables, 0);
+        add_table(options, &run_table);
+        add_table(options, &notes_table);
+        add_table(options, &devices_table);
+        g_ptr_array_add(tables, asked_for);
+    }
+    if (tables->pdata[0] != &missing_table)
+        g_ptr_array_insert(tables, 0, (void *)&missing_table);
     return true;
 }
 
@@ -190,8 +204,10 @@ static bool check_sort_column(const struct options *options)
     const struct report_table *main_table = options->tables->pdata[options->tables->len - 1];
     for (size_t i = 0; name && i < options->tables->len; i++) {
         const struct report_table *table = options->tables->pdata[i];
-        if (table_column(&table->spec, name) >= 0 && (i > 0 || table == main_table))
-            return true;
+        if (table_column(&table->spec, name) < 0 || (i == 0 && table != main_table))
+            continue;
+        return !table->spec.is_streamed || options->arrangement.top ||
+               FAIL("%s is too long to sort whole; add --top", table->spec.name);
     }
     if (g_ptr_array_find(options->tables, &summary_table, NULL))
         main_table = &summary_table;
@@ -230,7 +246,8 @@ bool options_parse(struct options *options, int argc, char **argv)
         return FAIL("--from must come before --to");
     if (!settle_format(options) || !settle_tables(options))
         return false;
-    if (options->arrangement.top == TOP_UNSET)
+    options->top_is_given = options->arrangement.top != TOP_UNSET;
+    if (!options->top_is_given)
         options->arrangement.top = options->format->default_top;
     return check_sort_column(options);
 }

@@ -19,6 +19,7 @@ struct options {
     GPtrArray *tables; /* const struct report_table, `missing` first */
     struct selection selection;
     struct arrangement arrangement;
+    bool top_is_given;
     struct render_options render;
 };
 

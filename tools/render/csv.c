@@ -10,6 +10,10 @@ static void write_field(FILE *out, const char *text, bool is_text, char separato
     bool is_formula = is_text && *start && strchr("=+-@\t\r\n", *start);
     /* Other separators are quoted too, for a spreadsheet that guesses another than ours. */
     bool needs_quotes = strpbrk(text, "\",;\t\r\n") || strchr(text, separator);
+    if (!needs_quotes && !is_formula) {
+        fputs(text, out);
+        return;
+    }
     fputs(needs_quotes ? "\"" : "", out);
     fputs(is_formula ? "'" : "", out);
     for (; *text; text++) {
@@ -20,14 +24,18 @@ static void write_field(FILE *out, const char *text, bool is_text, char separato
     fputs(needs_quotes ? "\"" : "", out);
 }
 
-static void write_table(FILE *out, const struct table *table, const struct render_options *options)
+static void write_header(FILE *out, const struct table *table, const struct render_options *options)
 {
-    const struct column *columns = table->spec->columns;
     for (size_t i = 0; i < table->columns; i++) {
-        g_autofree char *name = exact_column_name(&columns[i], options->unit);
+        g_autofree char *name = exact_column_name(&table->spec->columns[i], options->unit);
         write_field(out, name, true, options->separator);
         putc(i + 1 < table->columns ? options->separator : '\n', out);
     }
+}
+
+static void write_rows(FILE *out, const struct table *table, const struct render_options *options)
+{
+    const struct column *columns = table->spec->columns;
     for (size_t r = 0; r < table->rows->len; r++) {
         const struct row *row = table->rows->pdata[r];
         for (size_t i = 0; i < table->columns; i++) {
@@ -43,8 +51,37 @@ static void write_table(FILE *out, const struct table *table, const struct rende
     }
 }
 
+/* "# notes,key=mesh,value=512": fields as any others, for a reader that knows no comments. */
+static void write_comments(FILE *out, const struct table *table,
+                           const struct render_options *options)
+{
+    for (size_t r = 0; r < table->rows->len; r++) {
+        const struct row *row = table->rows->pdata[r];
+        fprintf(out, "# %s", table->spec->name);
+        for (size_t i = 0; i < table->columns; i++) {
+            const struct column *column = &table->spec->columns[i];
+            const struct cell *cell = &row->cells[i];
+            if (!cell->is_set)
+                continue;
+            g_autofree char *name = exact_column_name(column, options->unit);
+            g_autofree char *number =
+                column->type == CELL_TEXT ? NULL : exact_number(cell, column->type, options->unit);
+            g_autofree char *field = g_strconcat(name, "=", number ? number : cell->text, NULL);
+            putc(options->separator, out);
+            write_field(out, g_strdelimit(field, "\r\n", ' '), true, options->separator);
+        }
+        putc('\n', out);
+    }
+}
+
 /* A file holds one table: the last, which is the one that was asked for. */
 void render_csv(FILE *out, const GPtrArray *tables, const struct render_options *options)
 {
-    write_table(out, tables->pdata[tables->len - 1], options);
+    for (size_t i = 0; options->has_comments && i + 1 < tables->len; i++)
+        write_comments(out, tables->pdata[i], options);
+    struct table *table = tables->pdata[tables->len - 1];
+    write_header(out, table, options);
+    do
+        write_rows(out, table, options);
+    while (!ferror(out) && table_next_batch(table));
 }

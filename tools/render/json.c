@@ -15,7 +15,8 @@ static struct json_object *json_value(const struct cell *cell, enum cell_type ty
     return json_object_new_double_s(0, digits);
 }
 
-static void write_rows(FILE *out, const struct table *table, const struct time_unit *unit)
+static void write_rows(FILE *out, const struct table *table, const struct time_unit *unit,
+                       size_t *written)
 {
     const struct column *columns = table->spec->columns;
     g_auto(GStrv) names = g_new0(char *, table->columns + 1);
@@ -27,7 +28,7 @@ static void write_rows(FILE *out, const struct table *table, const struct time_u
         for (size_t i = 0; i < table->columns; i++)
             json_object_object_add(object, names[i],
                                    json_value(&row->cells[i], columns[i].type, unit));
-        fprintf(out, "%s\n    %s", r ? "," : "",
+        fprintf(out, "%s\n    %s", (*written)++ ? "," : "",
                 json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
         json_object_put(object);
     }
@@ -37,10 +38,13 @@ void render_json(FILE *out, const GPtrArray *tables, const struct render_options
 {
     fputs("{", out);
     for (size_t i = 0; i < tables->len; i++) {
-        const struct table *table = tables->pdata[i];
+        struct table *table = tables->pdata[i];
         fprintf(out, "%s\n  \"%s\": [", i ? "," : "", table->spec->name);
-        write_rows(out, table, options->unit);
-        fputs(table->rows->len ? "\n  ]" : "]", out);
+        size_t written = 0;
+        do
+            write_rows(out, table, options->unit, &written);
+        while (!ferror(out) && table_next_batch(table));
+        fputs(written ? "\n  ]" : "]", out);
     }
     fputs("\n}\n", out);
 }

@@ -60,64 +60,89 @@ static char *cell_text(const struct cell *cell, enum cell_type type, unsigned in
     while (indent--)
         g_string_append(text, "· ");
     if (cell->is_set)
-        append_escaped(text, cell->text);
+        append_escaped(text, cell->brief ? cell->brief : cell->text);
     return g_string_free(text, false);
 }
 
-static void write_line(FILE *out, char *const *cells, const size_t *widths, const bool *is_left,
-                       size_t columns)
+/* The columns of one panel, and the cells that have yet to be written. */
+struct grid {
+    size_t columns;
+    bool *is_left;
+    size_t *widths;
+    GPtrArray *cells;
+};
+
+static void write_line(FILE *out, const struct grid *grid, size_t first)
 {
-    for (size_t i = 0; i < columns; i++) {
-        int padding = (int)(widths[i] - MIN(widths[i], display_width(cells[i])));
-        fprintf(out, "| %*s%s%*s ", is_left[i] ? 0 : padding, "", cells[i],
-                is_left[i] ? padding : 0, "");
+    for (size_t i = 0; i < grid->columns; i++) {
+        const char *text = grid->cells->pdata[first + i];
+        int padding = (int)(grid->widths[i] - MIN(grid->widths[i], display_width(text)));
+        fprintf(out, "| %*s%s%*s ", grid->is_left[i] ? 0 : padding, "", text,
+                grid->is_left[i] ? padding : 0, "");
     }
     fputs("|\n", out);
 }
 
-/* `cells` holds the header and then the rows. */
-static void write_grid(FILE *out, const GPtrArray *cells, const bool *is_left, size_t columns)
+static void write_rule(FILE *out, const struct grid *grid)
 {
-    g_autofree size_t *widths = g_new0(size_t, columns);
-    for (size_t i = 0; i < cells->len; i++) {
-        size_t width = display_width(cells->pdata[i]);
-        if (width <= MAX_PADDED_WIDTH)
-            widths[i % columns] = MAX(widths[i % columns], width);
+    for (size_t i = 0; i < grid->columns; i++) {
+        g_autofree char *dashes = g_strnfill(grid->widths[i] + 1, '-');
+        fprintf(out, "|%s%c", dashes, grid->is_left[i] ? '-' : ':');
     }
-    for (size_t first = 0; first < cells->len; first += columns) {
-        write_line(out, (char *const *)cells->pdata + first, widths, is_left, columns);
-        for (size_t i = 0; first == 0 && i < columns; i++) {
-            g_autofree char *dashes = g_strnfill(widths[i] + 1, '-');
-            fprintf(out, "|%s%c%s", dashes, is_left[i] ? '-' : ':', i + 1 == columns ? "|\n" : "");
-        }
+    fputs("|\n", out);
+}
+
+static void write_cells(FILE *out, struct grid *grid, bool starts_with_header)
+{
+    for (size_t i = 0; i < grid->cells->len; i++) {
+        size_t width = display_width(grid->cells->pdata[i]);
+        if (width <= MAX_PADDED_WIDTH)
+            grid->widths[i % grid->columns] = MAX(grid->widths[i % grid->columns], width);
+    }
+    for (size_t first = 0; first < grid->cells->len; first += grid->columns) {
+        write_line(out, grid, first);
+        if (first == 0 && starts_with_header)
+            write_rule(out, grid);
+    }
+    g_ptr_array_set_size(grid->cells, 0);
+}
+
+static void add_cells(struct grid *grid, const struct table *table, int panel,
+                      const struct time_unit *unit)
+{
+    const struct column *columns = table->spec->columns;
+    int indented = table_column(table->spec, "name");
+    for (size_t r = 0; r < table->rows->len; r++) {
+        const struct row *row = table->rows->pdata[r];
+        for (int i = 0; columns[i].name; i++)
+            if (columns[i].panels & 1U << panel)
+                g_ptr_array_add(grid->cells, cell_text(&row->cells[i], columns[i].type,
+                                                       i == indented ? row->depth : 0, unit));
     }
 }
 
-static void write_panel(FILE *out, const struct table *table, int panel,
-                        const struct time_unit *unit)
+static void write_panel(FILE *out, struct table *table, int panel, const struct time_unit *unit)
 {
-    const struct column *columns = table->spec->columns;
     g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
     g_autofree bool *is_left = g_new0(bool, table->columns);
-    for (size_t i = 0; i < table->columns; i++)
-        if (columns[i].panels & 1U << panel) {
-            is_left[cells->len] = columns[i].type == CELL_TEXT;
-            g_ptr_array_add(cells, g_strdup(columns[i].title));
+    g_autofree size_t *widths = g_new0(size_t, table->columns);
+    for (const struct column *column = table->spec->columns; column->name; column++)
+        if (column->panels & 1U << panel) {
+            is_left[cells->len] = column->type == CELL_TEXT;
+            g_ptr_array_add(cells, g_strdup(column->title));
         }
-    size_t shown = cells->len;
-    if (shown == 0)
+    struct grid grid = {cells->len, is_left, widths, cells};
+    if (grid.columns == 0)
         return;
-    for (size_t r = 0; r < table->rows->len; r++) {
-        const struct row *row = table->rows->pdata[r];
-        for (size_t i = 0; i < table->columns; i++)
-            if (columns[i].panels & 1U << panel)
-                g_ptr_array_add(cells, cell_text(&row->cells[i], columns[i].type,
-                                                 cells->len % shown ? 0 : row->depth, unit));
-    }
     if (table->spec->captions[panel])
         fprintf(out, "\n%s\n", table->spec->captions[panel]);
     putc('\n', out);
-    write_grid(out, cells, is_left, shown);
+    bool is_first = true;
+    do {
+        add_cells(&grid, table, panel, unit);
+        write_cells(out, &grid, is_first);
+        is_first = false;
+    } while (!ferror(out) && table_next_batch(table));
 }
 
 static void write_record(FILE *out, const struct table *table, const struct time_unit *unit)
@@ -137,7 +162,7 @@ void render_markdown(FILE *out, const GPtrArray *tables, const struct render_opt
     fputs("# kprof report\n", out);
     bool is_empty = true;
     for (size_t i = 0; i < tables->len; i++) {
-        const struct table *table = tables->pdata[i];
+        struct table *table = tables->pdata[i];
         if (table->rows->len == 0)
             continue;
         is_empty = false;
@@ -146,7 +171,9 @@ void render_markdown(FILE *out, const GPtrArray *tables, const struct render_opt
             write_record(out, table, options->unit);
         for (int panel = 0; !table->spec->is_record && panel < MAX_PANELS; panel++)
             write_panel(out, table, panel, options->unit);
-        if (table->rows_cut)
+        if (table->rows_cut == SIZE_MAX)
+            fputs("\nThere are more rows. `--top 0` shows all.\n", out);
+        else if (table->rows_cut)
             fprintf(out, "\nRows not shown: %zu. `--top 0` shows all.\n", table->rows_cut);
     }
     if (is_empty)

@@ -62,3 +62,9 @@ bool output_finish(struct output *output)
     release(output);
     return ok;
 }
+
+void output_abandon(struct output *output)
+{
+    fclose(output->stream);
+    release(output);
+}

@@ -13,3 +13,6 @@ struct output {
 /* `path` is NULL for standard output. */
 bool output_open(struct output *output, const char *path);
 bool output_finish(struct output *output);
+
+/* Leaves an earlier file as it was. */
+void output_abandon(struct output *output);

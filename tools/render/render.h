@@ -16,6 +16,7 @@ const struct time_unit *time_unit_named(const char *name);
 struct render_options {
     const struct time_unit *unit; /* NULL: what suits each value for people, and ns for programs */
     char separator;
+    bool has_comments; /* CSV starts with the tables before the last, as comment lines */
 };
 
 typedef void renderer(FILE *out, const GPtrArray *tables, const struct render_options *options);

@@ -123,7 +123,7 @@ static size_t add_to_tail(struct loading *loading, enum table_id table, const ch
             tick_is_sound(&header->timebase, event->start_ns) &&
             tick_is_sound(&header->timebase, last_tick)) {
             g_array_append_vals(recovery->tail[table], event, 1);
-            alive_tick = MAX(alive_tick, last_tick);
+            alive_tick = MAX(alive_tick, table_is_in_ticks(table) ? last_tick : 0);
         } else {
             unsound++;
         }

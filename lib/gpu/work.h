@@ -1,0 +1,15 @@
+/* Records CUDA calls, and ties the GPU's work to the thread and range that launched it. The
+ * functions are those of struct gpu_host. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "hdf5_schema/schema.h"
+
+bool work_init(void);
+
+void work_call_begins(const char *name);
+void work_launches(uint32_t correlation);
+void work_call_ends(void);
+void work_add_kernel(const char *symbol, struct kernel_row *row);
+void work_add_copy(bool is_memset, const char *name, struct copy_row *row);

@@ -1,0 +1,64 @@
+/* Points NVTX and the CUDA driver at the shim, before the program can start either. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/undisturbed.h"
+#include "gpu/attach.h"
+#include "inject/hooks.h"
+#include "nvtx/attach.h"
+#include "record/installed.h"
+#include "record/recorder.h"
+
+static struct injection {
+    enum channel channel;
+    const char *variable;
+    const char *what;
+    char obstacle[PATH_MAX];
+} injections[] = {
+    {CHANNEL_NVTX, "NVTX_INJECTION64_PATH", "NVTX ranges", ""},
+    {CHANNEL_CUDA, "CUDA_INJECTION64_PATH", "GPU work", ""},
+};
+
+static bool is_another_tool(const char *library)
+{
+    return library && *library && !strstr(library, "/kprof/" SHIM_FILE);
+}
+
+/* Ahead of the program's own constructors, where kprof is linked in statically. */
+__attribute__((constructor(101))) static void set_up_injection(void)
+{
+    UNDISTURBED();
+    unsigned channels = recorder_peek_channels();
+    if (!(channels & (CHANNEL_NVTX | CHANNEL_CUDA)))
+        return;
+    char path[PATH_MAX];
+    void *shim = installed_module(SHIM_FILE, path) ? dlopen(path, RTLD_NOW) : NULL;
+    struct inject_hooks *hooks = shim ? dlsym(shim, SHIM_HOOKS) : NULL;
+    /* With two copies of kprof, the one in the program comes last, and is the one that it calls. */
+    if (hooks)
+        *hooks = (struct inject_hooks){gpu_attach, nvtx_attach, nvtx_attach_extension};
+
+    for (struct injection *it = injections; it < injections + COUNT_OF(injections); it++) {
+        if (!(channels & it->channel))
+            continue;
+        if (is_another_tool(getenv(it->variable)))
+            path_format(it->obstacle, "%s: another tool has set %s", it->what, it->variable);
+        else if (!hooks)
+            path_format(it->obstacle, "%s: kprof's lib/kprof/" SHIM_FILE " cannot be loaded",
+                        it->what);
+        else
+            setenv(it->variable, path, true);
+    }
+    dlerror();
+}
+
+__attribute__((destructor)) static void note_obstacles(void)
+{
+    for (struct injection *it = injections; it < injections + COUNT_OF(injections); it++)
+        if (*it->obstacle)
+            recorder_note_gap(it->obstacle);
+        else if (it->channel == CHANNEL_CUDA)
+            gpu_note_absent_driver();
+}

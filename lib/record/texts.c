@@ -1,0 +1,30 @@
+#include "record/texts.h"
+
+#include "base/undisturbed.h"
+#include "spool/deflate.h"
+
+enum {
+    BUDGET_BYTES = 16 << 20
+};
+
+struct text *text_intern(const char *chars)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct text *texts;
+    static size_t used_bytes;
+
+    UNDISTURBED();
+    size_t bytes = strlen(chars) + 1;
+    uint32_t hash = checksum(chars, bytes);
+    struct text *text;
+    pthread_mutex_lock(&lock);
+    HASH_FIND_BYHASHVALUE(hh, texts, chars, bytes, hash, text);
+    if (!text && used_bytes + bytes <= BUDGET_BYTES && (text = calloc(1, sizeof *text + bytes))) {
+        memcpy(text->chars, chars, bytes);
+        used_bytes += sizeof *text + bytes;
+        /* Should the table have no room, the copy is still good, though no longer the only one. */
+        HASH_ADD_BYHASHVALUE(hh, texts, chars, bytes, hash, text);
+    }
+    pthread_mutex_unlock(&lock);
+    return text;
+}

@@ -1,0 +1,42 @@
+/* A stand-in for a GPU, its driver and CUPTI, that behaves as an H100 was seen to. Work takes real
+ * time, one piece after another in each stream, but does nothing. */
+#pragma once
+
+#include <cupti.h>
+#include <stdbool.h>
+
+/* driver.c: what a program can do. */
+
+enum double_interface {
+    THROUGH_RUNTIME,
+    THROUGH_DRIVER,
+};
+
+struct double_settings {
+    uint32_t device, stream;
+    uint16_t registers;
+    enum double_interface interface;
+};
+extern _Thread_local struct double_settings double_settings;
+
+void double_init(void);
+void double_launch(const char *symbol, uint64_t ns);
+void double_capture(unsigned nodes);
+void double_replay(const char *symbol, unsigned nodes, uint64_t ns);
+void double_copy(CUpti_ActivityMemoryKind from, CUpti_ActivityMemoryKind to, bool is_peer,
+                 uint64_t bytes, uint64_t ns);
+void double_memset(uint64_t bytes);
+void double_synchronize(void);
+
+/* cupti.c: what the driver tells it, and faults for tests to cause. */
+
+uint64_t double_now(void);
+void double_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+void double_record(const void *record, size_t bytes, uint32_t start_offset, uint32_t end_offset);
+
+void double_drop_records(size_t count);
+void double_steal_buffers(void);
+
+void *double_real(const char *name);
+#define REAL(function) ((__typeof__(function) *)double_real(#function))

@@ -1,0 +1,243 @@
+/* The double of the CUDA driver and runtime. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "double.h"
+
+#if CUPTI_API_VERSION >= 130000
+typedef CUpti_ActivityKernel10 kernel_record;
+typedef CUpti_ActivityMemcpy6 copy_record;
+#else
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+#endif
+
+enum {
+    STREAMS = 8,
+    LATENCY_NS = 5000,
+    GRAPH_ID = 2,
+};
+
+_Thread_local struct double_settings double_settings = {.registers = 32};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t stream_free_at[STREAMS];
+static _Atomic uint32_t last_correlation;
+static int the_context;
+#define CONTEXT ((CUcontext)&the_context)
+
+void double_init(void)
+{
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*initialize)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
+    if (initialize && initialize() != 1)
+        abort();
+    double_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                    &(CUpti_ResourceData){.context = CONTEXT});
+}
+
+struct call {
+    CUpti_CallbackId runtime_id, driver_id;
+    int result;
+    uint32_t correlation;
+};
+
+static void announce(struct call *call, CUpti_ApiCallbackSite site)
+{
+    CUpti_CallbackData data = {.callbackSite = site,
+                               .functionReturnValue = &call->result,
+                               .context = CONTEXT,
+                               .correlationId = call->correlation};
+    bool has_runtime = double_settings.interface == THROUGH_RUNTIME;
+    if (has_runtime && site == CUPTI_API_ENTER)
+        double_callback(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
+    double_callback(CUPTI_CB_DOMAIN_DRIVER_API, call->driver_id, &data);
+    if (has_runtime && site == CUPTI_API_EXIT)
+        double_callback(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
+}
+
+/* Runs the statement that follows as the inside of a CUDA call. Other calls take numbers too. */
+#define IN_CALL(runtime, driver)                                                                   \
+    for (struct call call = {CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver, \
+                             0, last_correlation += 4},                                            \
+                     *once = (announce(&call, CUPTI_API_ENTER), &call);                            \
+         once; announce(&call, CUPTI_API_EXIT), once = NULL)
+
+static uint64_t schedule(uint64_t ns)
+{
+    pthread_mutex_lock(&lock);
+    uint64_t *free_at = &stream_free_at[double_settings.stream];
+    uint64_t earliest = double_now() + LATENCY_NS;
+    uint64_t start = earliest > *free_at ? earliest : *free_at;
+    *free_at = start + ns;
+    pthread_mutex_unlock(&lock);
+    return start;
+}
+
+#define RECORD(record)                                                            \
+    double_record(&(record), sizeof(record), offsetof(__typeof__(record), start), \
+                  offsetof(__typeof__(record), end))
+#define SUBMIT(record, ns)                                                                   \
+    ((record).deviceId = double_settings.device, (record).streamId = double_settings.stream, \
+     (record).start = schedule(ns), (record).end = (record).start + (ns), RECORD(record))
+
+/* A length of 0 gives the record of a kernel for which device buffers had run out. */
+static void run_kernel(const char *symbol, uint64_t ns, uint32_t correlation, unsigned node)
+{
+    kernel_record record = {
+        .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+        .name = symbol,
+        .correlationId = correlation,
+        .gridX = 100000,
+        .gridY = 2,
+        .gridZ = 3,
+        .blockX = 64,
+        .blockY = 2,
+        .blockZ = 2,
+        .registersPerThread = double_settings.registers,
+        .staticSharedMemory = 1024,
+        .dynamicSharedMemory = 2048,
+        .graphId = node ? GRAPH_ID : 0,
+        .graphNodeId = node ? (uint64_t)GRAPH_ID << 32 | node : 0,
+    };
+    if (ns)
+        SUBMIT(record, ns);
+    else
+        RECORD(record);
+}
+
+void double_launch(const char *symbol, uint64_t ns)
+{
+    IN_CALL(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel)
+        run_kernel(symbol, ns, call.correlation, 0);
+}
+
+void double_capture(unsigned nodes)
+{
+    IN_CALL(cudaStreamBeginCapture_v10000, cuStreamBeginCapture_v2) {
+    }
+    for (unsigned node = 0; node < nodes; node++)
+        IN_CALL(cudaLaunchKernel_v7000, cuLaunchKernel) {
+        }
+    IN_CALL(cudaStreamEndCapture_v10000, cuStreamEndCapture) {
+    }
+}
+
+void double_replay(const char *symbol, unsigned nodes, uint64_t ns)
+{
+    IN_CALL(cudaGraphLaunch_v10000, cuGraphLaunch)
+        for (unsigned node = 1; node <= nodes; node++)
+            run_kernel(symbol, ns, call.correlation, node);
+}
+
+void double_copy(CUpti_ActivityMemoryKind from, CUpti_ActivityMemoryKind to, bool is_peer,
+                 uint64_t bytes, uint64_t ns)
+{
+    IN_CALL(cudaMemcpyAsync_v3020, cuMemcpyAsync) {
+        copy_record plain = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                             .srcKind = from,
+                             .dstKind = to,
+                             .bytes = bytes,
+                             .correlationId = call.correlation};
+        CUpti_ActivityMemcpyPtoP4 peer = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                          .srcKind = from,
+                                          .dstKind = to,
+                                          .bytes = bytes,
+                                          .correlationId = call.correlation};
+        if (is_peer)
+            SUBMIT(peer, ns);
+        else
+            SUBMIT(plain, ns);
+    }
+}
+
+void double_memset(uint64_t bytes)
+{
+    IN_CALL(cudaMemsetAsync_v3020, cuMemsetD8Async) {
+        CUpti_ActivityMemset4 record = {
+            .kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes, .correlationId = call.correlation};
+        SUBMIT(record, 1000);
+    }
+}
+
+static void wait_for_streams(void)
+{
+    for (int stream = 0; stream < STREAMS; stream++) {
+        pthread_mutex_lock(&lock);
+        uint64_t free_at = stream_free_at[stream];
+        pthread_mutex_unlock(&lock);
+        while (double_now() <= free_at)
+            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+    }
+}
+
+void double_synchronize(void)
+{
+    IN_CALL(cudaDeviceSynchronize_v3020, cuCtxSynchronize)
+        wait_for_streams();
+}
+
+static _Thread_local CUcontext current;
+
+CUresult cuCtxPushCurrent(CUcontext context)
+{
+    current = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context)
+{
+    *context = current;
+    current = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void)
+{
+    if (current != CONTEXT)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    double_settings.interface = THROUGH_DRIVER;
+    double_synchronize();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+    snprintf(name, (size_t)size, device == 0 ? "Double H100" : "Double H200");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    memset(uuid->bytes, 0xa0 + device, sizeof uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 132,
+        [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR] = 2048,
+        [CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR] = 32,
+        [CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR] = 65536,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR] = 233472,
+        [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
+        [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1980000,
+        [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 2619000,
+    };
+    (void)device;
+    *value = values[attribute];
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,59 @@
+"""NVTX, for real; programs/nvtx.c makes the calls."""
+from launch import program
+from support import DETACHED, UNFINISHED, calls, missing, rows, run, script, summary, tree
+
+
+def trace(*words, **settings):
+    return run(program("nvtx"), *words, **{"ASYNC_TRACE": 1, **settings})
+
+
+def test_plain_wide_and_registered_strings_and_thread_names():
+    trace("strings")
+    inner = "plain/wide 温/registered"
+    assert tree() == {"plain": 1, "plain/wide 温": 1, inner: 1,
+                      f"{inner}/a": 1, f"{inner}/w": 1, f"{inner}/r": 1}
+    assert summary()["plain"]["kind"] == "nvtx"
+    assert [tuple(row) for row in rows("thread_names")] == [(rows("threads")[0].tid, "mäin")]
+    assert missing() == [("0", 1, "range pops without a push")]
+
+
+def test_domains_close_in_any_order_and_are_shared_with_a_library_loaded_later():
+    trace("domains", program("libnvtx_plugin.so"))
+    assert tree() == dict.fromkeys(["one:a", "one:a/b", "one:a/b/two:a", "one:a/b/two:a/two:inner",
+                                    "one:a/b/middle", "one:plugin"], 1)
+    assert [row.name for row in rows("ranges")] == ["one:a", "two:a", "b", "one:plugin"]
+    assert missing() == []
+
+
+def test_started_ranges_may_end_on_another_thread_or_never():
+    trace("across_threads")
+    assert {row.name: (row.flags, row.thread) for row in rows("ranges")} == {
+        "outer": (0, 0), "first": (DETACHED, 0), "one:second": (DETACHED, 0),
+        "never ended": (DETACHED | UNFINISHED, 0)}
+    assert summary()["outer"]["self_ns"] == summary()["outer"]["total_ns"]
+
+
+def test_nccls_ranges_close_and_carry_communicator_and_size():
+    trace("nccl")
+    comm = 0xfedcba9876543210
+    assert [(row.name, row.comm, row.bytes, row.peer, row.rank) for row in rows("nccl")] == [
+        ("NCCL:ncclCommInitRank", comm, 0, -1, 3), *[("NCCL:ncclBroadcast", comm, 4096, 2, -1)] * 2]
+    assert [row.start_ns for row in rows("nccl")] == [row.start_ns for row in rows("ranges")]
+    assert tree() == {"NCCL:ncclCommInitRank": 1, "NCCL:ncclBroadcast": 2} and missing() == []
+    assert summary()["NCCL:ncclBroadcast"]["bytes"] == 8192
+
+
+def test_a_payload_may_hold_the_name():
+    trace("named_by_payload")
+    assert tree() == {"from payload": 1, "from payload/(unnamed)": 1}
+
+
+def test_without_its_channel_nvtx_is_left_alone():
+    script("nvtx-push n nvtx-pop mark m", "script_cuda", ASYNC_TRACE="range")
+    assert calls() == {"m": 1} and missing() == []
+
+
+def test_another_tools_nvtx_is_not_taken_over():
+    script("nvtx-push n nvtx-pop mark m", "script_cuda", NVTX_INJECTION64_PATH="/other/tool.so")
+    assert calls() == {"m": 1}
+    assert missing() == [("0", None, "NVTX ranges: another tool has set NVTX_INJECTION64_PATH")]
