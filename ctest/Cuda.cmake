@@ -14,15 +14,20 @@ target_compile_definitions(cupti_double PRIVATE REAL_CUPTI="${CUPTI_LIBRARY}")
 add_double(driver_double libcuda.so.1 ${TESTS}/double/driver.c)
 target_link_libraries(driver_double PUBLIC cupti_double)
 
-add_program(script_cuda programs/script.c kprof::kprof driver_double)
-target_sources(script_cuda PRIVATE ${TESTS}/programs/script_cuda.c)
-add_program(script_cuda_static programs/script.c ${KPROF_LIB}/libkprof.a driver_double)
-target_sources(script_cuda_static PRIVATE ${TESTS}/programs/script_cuda.c)
+if(KPROF_HAS_COUNTERS)
+  target_sources(cupti_double PRIVATE ${TESTS}/double/counters.c)
+  target_include_directories(cupti_double SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/for_cupti)
+endif()
+
+add_program(script_cuda "${SCRIPT};programs/script_cuda.c" kprof::kprof driver_double)
+add_program(script_cuda_static "${SCRIPT};programs/script_cuda.c" ${KPROF_LIB}/libkprof.a driver_double)
 add_dependencies(script_cuda_static kprof_libraries)
 
 add_program(nvtx programs/nvtx.c kprof::kprof cuda_headers)
-add_library(nvtx_plugin MODULE ${TESTS}/programs/nvtx_plugin.c)
-target_link_libraries(nvtx_plugin PRIVATE cuda_headers)
-set_target_properties(nvtx_plugin PROPERTIES
-  C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+foreach(name nvtx_plugin nvtx_tool)
+  add_library(${name} MODULE ${TESTS}/programs/${name}.c)
+  target_link_libraries(${name} PRIVATE cuda_headers)
+  set_target_properties(${name} PROPERTIES
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 add_program(bench_cuda bench/cuda.c kprof::kprof driver_double)

@@ -10,17 +10,18 @@ MAY_INCLUDE = {
     "hdf5_schema": set(), "base": set(), "include": set(), "link": set(),
     "spool": FOUNDATION,
     "record": FOUNDATION | {"spool"},
-    "mpi": SOURCE, "nvtx": SOURCE, "gpu": SOURCE,
-    "cuda": FOUNDATION | {"gpu"},
+    "mpi": SOURCE, "nvtx": SOURCE, "gpu": SOURCE, "log": SOURCE, "steps": SOURCE,
+    "cuda": FOUNDATION | {"gpu", "record"},
     "inject": SOURCE | {"gpu", "nvtx"},
     "common": {"base"},
     "store": FOUNDATION | {"common", "spool"},
     "analysis": FOUNDATION | {"common", "store"},
     "render": {"base", "common"},
-    "merge": COMMAND, "write": COMMAND, "run": {"base"}, "reference": FOUNDATION,
+    "merge": COMMAND, "write": COMMAND, "metrics": COMMAND | {"cuda"},
+    "run": {"base"}, "reference": FOUNDATION,
 }
 VENDOR_HOME = {r"mpi\.h": {"mpi"}, r"cupti.*|cuda\.h": {"cuda"}, r"hdf5\.h|store/h5\.h": {"store"},
-               r"glib\.h": {"common", "store", "analysis", "render", "merge"}}
+               r"glib\.h": {"common", "store", "analysis", "render", "merge", "metrics"}}
 
 
 def faults(root):

@@ -26,3 +26,5 @@ static_assert(sizeof(struct mpi_row) == 48, "stored layout");
 static_assert(sizeof(struct nccl_row) == 48, "stored layout");
 static_assert(sizeof(struct copy_row) == 56, "stored layout");
 static_assert(sizeof(struct kernel_row) == 80, "stored layout");
+static_assert(sizeof(struct frame_row) == 32, "stored layout");
+static_assert(sizeof(struct log_row) == 96, "stored layout");

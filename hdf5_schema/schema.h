@@ -60,6 +60,33 @@
     X(row, I32, peer, "Peer or root; -1 none") \
     X(row, I32, rank, "This process's rank in the communicator, where the call gives it; else -1")
 
+#define FRAME_COLUMNS(X, row) \
+    X(row, I64, frame, "Its number, from 1")
+
+#define LOG_COLUMNS(X, row) \
+    X(row, CHARS, text, "UTF-8, padded with NUL; longer text goes on in `EXTRA` rows of the same thread and start")
+
+#define SWITCH_COLUMNS(X, row) \
+    X(row, I64, time_ns, "When, on the events' clock") \
+    X(row, U32, capture, "The capture that begins here, from 1; 0 where recording goes off")
+
+#define COLLECTION_COLUMNS(X, row) \
+    X(row, U32, collection, "Its number, from 1; of rows with one number, the last holds") \
+    X(row, U32, frames, "How many frames it has taken") \
+    X(row, I64, first_frame, "The first of them") \
+    X(row, U32, device, "CUDA's number for the device; see `devices` for its name and clocks") \
+    X(row, TEXT, chip, "Such as `GH100`") \
+    X(row, TEXT, state, "`running`, `complete`, `cancelled`, `cut short` or `failed`")
+
+#define METRIC_COLUMNS(X, row) \
+    X(row, U32, collection, "See `collections`") \
+    X(row, U32, correlation, "For a single launch, its number in `kernels`; else 0") \
+    X(row, U32, instances, "How often the range ran in a frame") \
+    X(row, F64, value, "Over those: the sum for a `.sum` metric, else the mean; NaN if it is missing") \
+    X(row, TEXT, range, "Path from the frame, such as `step/solve/halo`; empty for a single launch") \
+    X(row, TEXT, metric, "CUPTI's name for it") \
+    X(row, TEXT, unit, "CUPTI's name for its unit")
+
 #define DEVICE_COLUMNS(X, row) \
     X(row, U32, device, "CUDA's number for it in this process") \
     X(row, U32, major, "Compute capability") \
@@ -100,7 +127,7 @@
     X(row, U32, parent, "Row of the enclosing range, always an earlier one; row 0 is the root") \
     X(row, U32, module, "Row of `modules` that holds the call site; 0 for unknown") \
     X(row, U64, offset, "Return address, as that module's ELF file numbers it") \
-    X(row, TEXT, kind, "`mpi`, `range`, `nvtx`, `mark`, `counter`, `cuda` (a host call), `kernel`, `memcpy` or `memset`") \
+    X(row, TEXT, kind, "`mpi`, `range`, `nvtx`, `step`, `mark`, `counter`, `frame`, `log`, `cuda` (a host call), `kernel`, `memcpy` or `memset`") \
     X(row, TEXT, name, "The function or the program's name for it, as `domain:name` in an NVTX domain; a kernel's is mangled")
 
 #define MODULE_COLUMNS(X, row) \
@@ -136,7 +163,9 @@
     X(COUNTERS, 3, counters, counter_row, COUNTER_COLUMNS, 4096, "Counter values") \
     X(KERNELS, 4, kernels, kernel_row, KERNEL_COLUMNS, 8192, "GPU kernels, each with the thread and range that launched it") \
     X(COPIES, 5, copies, copy_row, COPY_COLUMNS, 4096, "GPU copies and memsets; the name gives the direction and the kinds of memory") \
-    X(NCCL, 6, nccl, nccl_row, NCCL_COLUMNS, 2048, "An `EXTRA` row for each NCCL range that has a payload, with that range's start and path")
+    X(NCCL, 6, nccl, nccl_row, NCCL_COLUMNS, 2048, "An `EXTRA` row for each NCCL range that has a payload, with that range's start and path") \
+    X(FRAMES, 7, frames, frame_row, FRAME_COLUMNS, 2048, "Frames") \
+    X(LOG, 8, log, log_row, LOG_COLUMNS, 2048, "Log lines; the path's name is the logger's")
 
 /* X(ID, number in the spool, dataset, row struct, columns, 0, purpose) */
 #define DEFINITION_TABLES(X) \
@@ -148,7 +177,10 @@
     X(NOTES, 37, notes, note_row, NOTE_COLUMNS, 0, "The program's notes about the run") \
     X(LOSSES, 38, losses, loss_row, LOSS_COLUMNS, 0, "What this rank's record lacks") \
     X(DEVICES, 39, devices, device_row, DEVICE_COLUMNS, 0, "The GPUs that it used") \
-    X(THREAD_NAMES, 40, thread_names, thread_name_row, THREAD_NAME_COLUMNS, 0, "Names given through NVTX")
+    X(THREAD_NAMES, 40, thread_names, thread_name_row, THREAD_NAME_COLUMNS, 0, "Names given through NVTX") \
+    X(SWITCHES, 41, switches, switch_row, SWITCH_COLUMNS, 0, "Where recording went off and on; without it, the whole run is capture 1") \
+    X(COLLECTIONS, 42, collections, collection_row, COLLECTION_COLUMNS, 0, "The frames in which this rank collected GPU counters") \
+    X(METRICS, 43, metrics, metric_row, METRIC_COLUMNS, 0, "The values of GPU counters")
 
 #define EVENT_FLAGS(X) \
     X(EXTRA, 1, "A further message or request of a call; not a call itself") \
@@ -163,7 +195,9 @@
     X(CANCELLED, 512, "The request was cancelled and moved nothing") \
     X(FAILED, 1024, "MPI returned an error") \
     X(DETACHED, 2048, "An NVTX start/end range: outside the tree, and in no order within its thread") \
-    X(UNTIED, 4096, "GPU work whose launch was not seen, so `thread` and `queue_ns` mean nothing")
+    X(UNTIED, 4096, "GPU work whose launch was not seen, so `thread` and `queue_ns` mean nothing") \
+    X(VERBOSE, 8192, "A log line of the verbose level") \
+    X(UNTIMED, 16384, "A launch that has counters and not times: it starts at its call, and has no length or shape")
 
 /* clang-format on */
 
@@ -191,6 +225,7 @@ typedef int32_t column_I32;
 typedef int64_t column_I64;
 typedef double column_F64;
 typedef const char *column_TEXT;
+typedef char column_CHARS[72];
 
 #define ROW_FIELD(row, type, name, meaning) column_##type name;
 #define EVENT_STRUCT(id, number, dataset, row, columns, ...) \
@@ -223,6 +258,7 @@ enum column_type {
     COLUMN_I64,
     COLUMN_F64,
     COLUMN_TEXT,
+    COLUMN_CHARS,
 };
 
 struct column_schema {

@@ -4,8 +4,8 @@ find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 
 # What the recorder and the tools share.
 add_library(kprof_base OBJECT
-  base/background.c base/clock.c base/demangle.c base/files.c base/intlist.c base/message.c
-  base/settings.c ../hdf5_schema/schema.c)
+  base/background.c base/clock.c base/demangle.c base/elf_file.c base/escape.c base/files.c
+  base/intlist.c base/message.c base/settings.c base/value_types.c ../hdf5_schema/schema.c)
 target_include_directories(kprof_base SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(kprof_base PUBLIC ${IBERTY_LIBRARY} Threads::Threads)
 add_library(kprof_format OBJECT spool/chunk.c spool/definition.c spool/directory.c spool/shuffle.c)
@@ -21,11 +21,21 @@ endif()
 
 add_library(kprof_recorder OBJECT
   spool/spool.c
-  record/api.c record/blocks.c record/drain.c record/identity.c record/installed.c
+  record/api.c record/blocks.c record/captures.c record/drain.c record/frames.c
+  record/identity.c record/installed.c
   record/modules.c record/paths.c record/process.c record/recorder.c record/texts.c
   record/thread.c record/writer.c
-  gpu/attach.c gpu/filter.c gpu/work.c inject/setup.c
-  nvtx/detached.c nvtx/handlers.c nvtx/payloads.c)
+  gpu/attach.c gpu/filter.c gpu/metrics.c gpu/work.c inject/setup.c
+  nvtx/detached.c nvtx/handlers.c nvtx/payloads.c
+  log/lines.c log/logger.c log/sinks.c log/stack.c
+  steps/gpu_clock.c steps/report.c steps/sheet.c steps/sheet_append.c steps/step.c steps/timer.c)
+find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDA_INCLUDE_DIR})
+if(NVTX_INCLUDE_DIR)
+  target_sources(kprof_recorder PRIVATE steps/nvtx_client.c)
+  target_include_directories(kprof_recorder SYSTEM PRIVATE ${NVTX_INCLUDE_DIR})
+else()
+  target_sources(kprof_recorder PRIVATE steps/nvtx_absent.c)
+endif()
 target_include_directories(kprof_recorder SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(kprof_recorder PRIVATE
   KPROF_NO_INLINE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}" BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}")
@@ -96,11 +106,22 @@ endfunction()
 add_module(inject inject/shim.c)
 
 if(KPROF_HAS_CUDA)
-  add_module(cuda cuda/activity.c cuda/calls.c cuda/devices.c cuda/module.c cuda/nvidia.c)
-  target_include_directories(kprof_cuda SYSTEM PRIVATE ${CUDA_HEADER_DIRS})
-  target_link_libraries(kprof_cuda PRIVATE kprof_base ${CMAKE_DL_LIBS})
+  add_library(kprof_nvidia OBJECT cuda/nvidia.c)
+  target_include_directories(kprof_nvidia SYSTEM PUBLIC ${CUDA_HEADER_DIRS} ${UTHASH_INCLUDE_DIR})
+  target_link_libraries(kprof_nvidia PUBLIC ${CMAKE_DL_LIBS})
+  add_module(cuda cuda/activity.c cuda/calls.c cuda/devices.c cuda/module.c)
+  target_link_libraries(kprof_cuda PRIVATE kprof_nvidia kprof_base)
+  if(KPROF_HAS_COUNTERS)
+    # CUPTI's host header includes C++'s <string>, and uses nothing of it.
+    file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/for_cupti/string CONTENT "")
+    target_include_directories(kprof_nvidia SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/for_cupti)
+    target_sources(kprof_nvidia PRIVATE cuda/chip.c cuda/profiler.c)
+    target_sources(kprof_cuda PRIVATE cuda/collection.c cuda/instances.c cuda/session.c)
+  else()
+    target_sources(kprof_cuda PRIVATE cuda/collection_absent.c)
+  endif()
   target_link_options(kprof_cuda PRIVATE LINKER:--exclude-libs,ALL)
-  define_library_location(kprof_cuda CUPTI ${CUPTI_LIBRARY})
+  define_library_location(kprof_nvidia CUPTI ${CUPTI_LIBRARY})
 endif()
 
 function(write_linker_script name)
@@ -114,7 +135,7 @@ write_linker_script(libkprof.a libkprof-static.a ${DEFLATE_LIBRARY} -lpthread -l
 
 install(TARGETS kprof_shared kprof_archive)
 install(FILES $<TARGET_OBJECTS:kprof_keep_installed> TYPE LIB RENAME kprof-keep.o)
-install(FILES include/kprof.h TYPE INCLUDE)
+install(FILES include/kprof.h include/kprof.hpp bindings/kprof.f90 TYPE INCLUDE)
 
 # Links the way that users do.
 add_library(kprof INTERFACE)
@@ -122,3 +143,16 @@ add_library(kprof::kprof ALIAS kprof)
 add_dependencies(kprof kprof_libraries)
 target_include_directories(kprof INTERFACE include)
 target_link_libraries(kprof INTERFACE ${KPROF_LIB}/kprof-keep.o kprof_shared)
+
+configure_file(bindings/kprof.py ${KPROF_LIB}/kprof/python/kprof.py COPYONLY)
+install(FILES bindings/kprof.py DESTINATION ${CMAKE_INSTALL_LIBDIR}/kprof/python)
+
+if(CMAKE_Fortran_COMPILER_LOADED)
+  add_library(kprof_fortran STATIC bindings/kprof.f90)
+  target_link_libraries(kprof_fortran INTERFACE kprof)
+  target_include_directories(kprof_fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
+  set_target_properties(kprof_fortran PROPERTIES OUTPUT_NAME kprof-fortran
+    ARCHIVE_OUTPUT_DIRECTORY ${KPROF_LIB} Fortran_MODULE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+  install(TARGETS kprof_fortran)
+  install(FILES ${PROJECT_BINARY_DIR}/include/kprof.mod TYPE INCLUDE)
+endif()

@@ -8,6 +8,8 @@ add_library(kprof_tools STATIC
   store/publish.c store/recovery.c store/snapshot.c store/trace.c
   analysis/catalog.c analysis/device_table.c analysis/dispatch_table.c analysis/fold.c
   analysis/kernel_tables.c analysis/launches.c analysis/occupancy.c analysis/stream.c
+  analysis/counter_frames.c analysis/frame_tables.c analysis/log_table.c
+  analysis/metric_tables.c analysis/view.c
   analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
   analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c
   render/csv.c render/json.c render/markdown.c render/output.c render/values.c)
@@ -36,6 +38,10 @@ add_command(kprof-write kprof_tools write/main.c)
 add_command(kprof-run kprof_base run/main.c)
 target_compile_definitions(kprof-run PRIVATE
   BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}" LIBRARY_SONAME="${KPROF_SONAME}")
+
+if(KPROF_HAS_COUNTERS)
+  add_command(kprof-metrics "kprof_tools;kprof_nvidia" metrics/main.c)
+endif()
 
 add_executable(kprof-reference reference/main.c)
 target_link_libraries(kprof-reference PRIVATE kprof_base)

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -13,12 +14,24 @@ int64_t clock_ns(clockid_t clock)
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-void clock_choose(void)
+struct timespec clock_deadline(int64_t ns)
+{
+    ns += clock_ns(CLOCK_REALTIME);
+    return (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
+}
+
+static void choose(void)
 {
     char source[32];
     file_read_line("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
                    sizeof source);
     clock_uses_counter = !strcmp(source, "tsc") || !strcmp(source, "arch_sys_counter");
+}
+
+void clock_choose(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose);
 }
 
 struct anchor clock_sample(void)
@@ -46,7 +59,7 @@ void timebase_extend(struct timebase *timebase, struct anchor now)
     if (count > 0) {
         struct anchor origin = timebase->anchors[0];
         struct anchor last = timebase->anchors[count - 1];
-        if (now.tick <= last.tick)
+        if (now.tick < last.tick || now.tick == origin.tick)
             return;
         now.tick += now.tick - origin.tick;
         now.ns += now.ns - origin.ns;
@@ -56,6 +69,13 @@ void timebase_extend(struct timebase *timebase, struct anchor now)
     timebase->anchors[count] = now;
     /* Release: whoever sees the count sees the anchor. */
     atomic_store_explicit(&timebase->count, count + 1, memory_order_release);
+}
+
+void timebase_start(struct timebase *timebase, struct anchor origin)
+{
+    timebase_extend(timebase, origin);
+    while (timebase->count < 2)
+        timebase_extend(timebase, clock_sample());
 }
 
 bool timebase_valid(const struct timebase *timebase)
@@ -73,8 +93,7 @@ bool timebase_valid(const struct timebase *timebase)
 
 struct timeline timebase_line(const struct timebase *timebase, int64_t tick)
 {
-    uint64_t last = atomic_load_explicit(&timebase->count, memory_order_acquire) - 2;
-    uint64_t i = last;
+    uint64_t i = atomic_load_explicit(&timebase->count, memory_order_acquire) - 2;
     while (i > 0 && tick < timebase->anchors[i].tick)
         i--;
     struct anchor from = timebase->anchors[i];
@@ -82,7 +101,7 @@ struct timeline timebase_line(const struct timebase *timebase, int64_t tick)
     __int128 span_ns = (__int128)(to.ns - from.ns) << TIMELINE_SHIFT;
     return (struct timeline){
         .from = i == 0 ? INT64_MIN : from.tick,
-        .to = i == last ? INT64_MAX : to.tick,
+        .to = tick >= to.tick ? INT64_MAX : to.tick,
         .origin = from,
         .ns_per_tick = (int64_t)(span_ns / (to.tick - from.tick)),
     };

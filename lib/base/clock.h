@@ -18,6 +18,9 @@ extern INTERNAL bool clock_uses_counter;
 
 int64_t clock_ns(clockid_t clock);
 
+/* The time `ns` from now, for sem_timedwait and the like. */
+struct timespec clock_deadline(int64_t ns);
+
 /* Uses the cycle counter from now on, if the kernel trusts it enough to use it too. */
 void clock_choose(void);
 
@@ -59,6 +62,14 @@ struct anchor clock_sample(void);
 /* Makes the timebase reach past `now`. The first sample is the origin. One caller at a time;
  * readers need no lock. */
 void timebase_extend(struct timebase *timebase, struct anchor now);
+
+/* Makes a zeroed timebase usable. */
+void timebase_start(struct timebase *timebase, struct anchor origin);
+
+ALWAYS_INLINE bool timebase_reaches(const struct timebase *timebase, int64_t tick)
+{
+    return tick < timebase->anchors[timebase->count - 1].tick;
+}
 
 /* Whether a timebase that was read from a file can be used. */
 bool timebase_valid(const struct timebase *timebase);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -108,4 +109,17 @@ int file_lock(const char *path)
             return fd;
         close(fd);
     }
+}
+
+const char *file_map(const char *path, size_t *size)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    void *mapping = fd >= 0 && fstat(fd, &status) == 0
+                        ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0)
+                        : MAP_FAILED;
+    if (fd >= 0)
+        close(fd);
+    *size = mapping == MAP_FAILED ? 0 : (size_t)status.st_size;
+    return *size ? mapping : NULL;
 }

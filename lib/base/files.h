@@ -31,3 +31,7 @@ bool file_allocate(int fd, off_t offset, off_t bytes);
 /* Opens `path`, creating it if need be, and waits for an exclusive lock, which closing releases.
  * On a file system without locks, the file is just opened. */
 int file_lock(const char *path);
+
+/* Maps a whole file for reading, and shows what others write to it. NULL, with a size of 0, on
+ * failure. */
+const char *file_map(const char *path, size_t *size);

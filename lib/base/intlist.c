@@ -1,6 +1,9 @@
 #include "base/intlist.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 char *intlist_format(const int *values, size_t count)
 {
@@ -25,4 +28,45 @@ char *intlist_format(const int *values, size_t count)
     }
     fclose(out);
     return text;
+}
+
+static bool take_number(const char **text, uint64_t *value)
+{
+    const char *digits = *text + strspn(*text, " ");
+    if (!isdigit((unsigned char)*digits))
+        return false;
+    *value = strtoull(digits, (char **)text, 10);
+    return *value <= INT64_MAX;
+}
+
+static bool take_sign(const char **text, char sign)
+{
+    const char *next = *text + strspn(*text, " ");
+    if (*next == sign)
+        *text = next + 1;
+    return *next == sign;
+}
+
+bool intlist_next(const char **text, struct span *span)
+{
+    if (!take_number(text, &span->first))
+        return false;
+    span->last = span->first;
+    span->step = 1;
+    bool has_range = take_sign(text, '-');
+    if (has_range && !take_number(text, &span->last))
+        span->last = OPEN_ENDED;
+    /* "100:110" is more likely a mistaken range than one number with a step. */
+    if (take_sign(text, ':') && !(has_range && take_number(text, &span->step)))
+        return false;
+    *text += strspn(*text, ",; \t\r\n");
+    return span->first <= span->last && span->step > 0;
+}
+
+bool intlist_contains(const char *text, uint64_t value)
+{
+    for (struct span span; intlist_next(&text, &span);)
+        if (value >= span.first && value <= span.last && (value - span.first) % span.step == 0)
+            return true;
+    return false;
 }

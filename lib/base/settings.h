@@ -14,10 +14,39 @@ enum channel {
     CHANNEL_ALL = 15,
 };
 
+#define WORD_SEPARATORS ",;: \t\r\n"
+
 /* A list of words, such as ASYNC_TRACE's. */
 struct words {
     unsigned channels;
-    char names[512]; /* the words that are no channel, each followed by a space */
+    bool has_all;
+    size_t count;
+    struct word {
+        char text[128];
+        bool is_channel;
+    } list[64]; /* without those for all and for nothing */
+};
+
+/* The index of the word, in any letter case; -1 if it is not there. */
+int words_find(const struct words *words, const char *text);
+
+enum toggle {
+    TOGGLE_UNSET,
+    TOGGLE_OFF,
+    TOGGLE_ON,
+};
+
+enum start_mode {
+    START_NOW,
+    START_PAUSED,
+    START_CUDA_PROFILER,
+};
+
+enum step_mode {
+    STEPS_OFF,
+    STEPS_TIMER,
+    STEPS_CUDA,
+    STEPS_NVTX,
 };
 
 struct settings {
@@ -27,6 +56,18 @@ struct settings {
     uint64_t max_buffer_bytes;
     char run_id[PATH_MAX];
     char kernels[PATH_MAX];
+    struct words verbose;
+    enum toggle console;
+    enum toggle no_buffer;
+    enum step_mode steps;
+    char frames[PATH_MAX]; /* an intlist */
+    char frame_range[PATH_MAX];
+    enum start_mode start;
+    char metrics[PATH_MAX];
+    char metrics_start[PATH_MAX]; /* an intlist */
+    unsigned metrics_depth;
+    unsigned metrics_ranges;
+    enum toggle metrics_per_kernel;
 };
 
 struct value_type {
@@ -58,6 +99,6 @@ void settings_load(struct settings *settings, bool complain);
 /* "NAME=value NAME=value" for the settings that are set. The caller frees it. */
 char *settings_describe(void);
 
-/* The output file's path; a relative one starts from `directory`. */
-void settings_output_path(const struct settings *settings, const char *directory,
-                          char path[PATH_MAX]);
+/* The path of a file in the output directory; a relative one starts from `directory`. */
+char *settings_output_path(const struct settings *settings, const char *directory, const char *file,
+                           char path[PATH_MAX]);

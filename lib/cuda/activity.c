@@ -33,6 +33,7 @@ typedef CUpti_ActivityMemcpy5 copy_record;
 
 static int64_t started_ns;
 static _Atomic uint64_t kernels_seen;
+static _Atomic bool kernels_are_paused;
 static char copy_names[2][MEMORY_KINDS][MEMORY_KINDS][32];
 
 static void name_copies(void)
@@ -170,4 +171,15 @@ const char *activity_start(void)
 uint64_t activity_kernels_seen(void)
 {
     return kernels_seen;
+}
+
+void activity_trace_kernels(bool is_on)
+{
+    kernels_are_paused = !is_on;
+    (is_on ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+bool activity_traces_kernels(void)
+{
+    return !kernels_are_paused;
 }

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/activity.h"
+#include "cuda/collection.h"
 #include "cuda/nvidia.h"
 
 enum {
@@ -19,6 +21,8 @@ enum role {
     ROLE_PLAIN,
     ROLE_BEGIN_CAPTURE,
     ROLE_END_CAPTURE,
+    ROLE_PROFILER_START,
+    ROLE_PROFILER_STOP,
 };
 
 /* Chosen by name, without "cuda" or "cu", so that the list holds for every CUPTI. First match wins.
@@ -44,6 +48,8 @@ static const struct {
     {"*Synchronize", ROLE_PLAIN},
     {"StreamBeginCapture*", ROLE_BEGIN_CAPTURE},
     {"StreamEndCapture", ROLE_END_CAPTURE},
+    {"ProfilerStart", ROLE_PROFILER_START},
+    {"ProfilerStop", ROLE_PROFILER_STOP},
 };
 
 static struct api {
@@ -84,14 +90,16 @@ void calls_synchronize_contexts(void)
     }
 }
 
-static void count_outcome(enum role role, bool succeeded)
+static void act_on_outcome(enum role role, bool succeeded)
 {
-    if (role == ROLE_KERNEL && succeeded && captures == 0)
+    if (role == ROLE_KERNEL && succeeded && captures == 0 && activity_traces_kernels())
         atomic_fetch_add_explicit(&kernels_launched, 1, memory_order_relaxed);
     else if (role == ROLE_BEGIN_CAPTURE && succeeded)
         captures++;
     else if (role == ROLE_END_CAPTURE && captures > 0)
         captures--;
+    else if (role == ROLE_PROFILER_START || role == ROLE_PROFILER_STOP)
+        host->profiler_switches(role == ROLE_PROFILER_START);
 }
 
 /* A runtime call may pass through the driver's callbacks too. Only the outer call is recorded, but
@@ -104,11 +112,14 @@ static void on_call(const struct api *api, const CUpti_CallbackData *call)
             host->call_begins(api->name);
         if (api->role == ROLE_KERNEL || api->role == ROLE_WORK)
             host->launches(call->correlationId);
+        if (depth == 1 && api->role == ROLE_KERNEL && captures == 0)
+            collection_launch_begins(call->symbolName, call->correlationId);
     } else if (depth > 0 && --depth == 0) {
         /* The call that started CUDA began before kprof could see it, and ends with a depth of 0.
          */
+        collection_launch_ends();
         host->call_ends();
-        count_outcome(api->role, *(const int *)call->functionReturnValue == 0);
+        act_on_outcome(api->role, *(const int *)call->functionReturnValue == 0);
     }
 }
 
@@ -173,4 +184,9 @@ void calls_unsubscribe(void)
 uint64_t calls_kernels_launched(void)
 {
     return kernels_launched;
+}
+
+bool calls_are_capturing(void)
+{
+    return captures > 0;
 }

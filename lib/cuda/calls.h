@@ -2,6 +2,7 @@
  * wait, and the coming and going of contexts. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Returns NULL, or what went wrong. */
@@ -13,3 +14,6 @@ uint64_t calls_kernels_launched(void);
 
 /* Waits for the work of every context, however long it takes. */
 void calls_synchronize_contexts(void);
+
+/* Whether any stream is being captured into a graph. */
+bool calls_are_capturing(void);

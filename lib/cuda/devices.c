@@ -23,20 +23,28 @@ static uint32_t attribute(CUdevice device, CUdevice_attribute which)
     return (uint32_t)value;
 }
 
-static void describe(uint32_t number)
+bool device_uuid(uint32_t number, char uuid[UUID_BYTES])
 {
     CUdevice device;
     CUuuid id;
-    char model[256];
-    if (driver.DeviceGet(&device, (int)number) ||
-        driver.DeviceGetName(model, sizeof model, device) || driver.DeviceGetUuid(&id, device))
-        return;
-    /* As nvidia-smi writes it. */
-    char uuid[48] = "GPU";
-    for (size_t i = 0, at = 3; i < sizeof id.bytes; i++)
-        at += (size_t)snprintf(uuid + at, sizeof uuid - at, "%s%02x",
+    if (driver.DeviceGet(&device, (int)number) || driver.DeviceGetUuid(&id, device))
+        return false;
+    size_t at = (size_t)snprintf(uuid, UUID_BYTES, "GPU");
+    for (size_t i = 0; i < sizeof id.bytes; i++)
+        at += (size_t)snprintf(uuid + at, UUID_BYTES - at, "%s%02x",
                                i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
                                (unsigned char)id.bytes[i]);
+    return true;
+}
+
+static void describe(uint32_t number)
+{
+    CUdevice device;
+    char model[256];
+    char uuid[UUID_BYTES];
+    if (driver.DeviceGet(&device, (int)number) ||
+        driver.DeviceGetName(model, sizeof model, device) || !device_uuid(number, uuid))
+        return;
     struct device_row row = {
         .device = number,
         .major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),

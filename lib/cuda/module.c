@@ -7,6 +7,7 @@
 #include "base/background.h"
 #include "cuda/activity.h"
 #include "cuda/calls.h"
+#include "cuda/collection.h"
 #include "cuda/devices.h"
 #include "cuda/nvidia.h"
 
@@ -19,12 +20,6 @@
 static pid_t owner;
 static pthread_t flusher;
 static sem_t exiting;
-
-static struct timespec from_now(int64_t ns)
-{
-    ns += clock_ns(CLOCK_REALTIME);
-    return (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
-}
 
 static void flush(uint32_t flags)
 {
@@ -40,7 +35,8 @@ static void flush_finished_work(void)
 static void *run_flusher(void *unused)
 {
     is_own_call = true;
-    for (struct timespec due; due = from_now(FLUSH_PERIOD_NS), sem_timedwait(&exiting, &due) != 0;)
+    for (struct timespec due;
+         due = clock_deadline(FLUSH_PERIOD_NS), sem_timedwait(&exiting, &due) != 0;)
         flush(0);
     calls_synchronize_contexts();
     return unused;
@@ -52,7 +48,8 @@ static void finish(void)
     if (getpid() != owner)
         return;
     int saved_errno = errno;
-    struct timespec deadline = from_now(EXIT_PATIENCE_NS);
+    collection_finish();
+    struct timespec deadline = clock_deadline(EXIT_PATIENCE_NS);
     sem_post(&exiting);
     if (pthread_timedjoin_np(flusher, NULL, &deadline) != 0)
         pthread_detach(flusher);
@@ -71,8 +68,8 @@ __attribute__((destructor)) static void count_unseen_kernels(void)
 static const char *start(const struct gpu_host *given)
 {
     host = given;
-    const char *obstacle = nvidia_load();
-    if (obstacle || (obstacle = calls_subscribe()))
+    const char *obstacle = cupti_load();
+    if (obstacle || (obstacle = driver_load()) || (obstacle = calls_subscribe()))
         return obstacle;
     sem_init(&exiting, false, 0);
     if (!(obstacle = activity_start()) &&
@@ -87,4 +84,5 @@ static const char *start(const struct gpu_host *given)
     return NULL;
 }
 
-EXPORT const struct gpu_module kprof_cuda_module = {KPROF_VERSION, start, flush_finished_work};
+EXPORT const struct gpu_module kprof_cuda_module = {KPROF_VERSION, start, flush_finished_work,
+                                                    &collection_observer};

@@ -11,6 +11,7 @@ enum {
     OLDEST_CUPTI = 18
 };
 
+void *cupti_library;
 struct cupti cupti;
 struct driver driver;
 const struct gpu_host *host;
@@ -27,6 +28,17 @@ const char *cupti_failure(CUptiResult result, const char *doing)
         return "another tool, such as Nsight or PyTorch's profiler, is using CUPTI";
     if (result == CUPTI_ERROR_NOT_INITIALIZED)
         return "CUPTI cannot start; the driver may be older than it";
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+        return "no permission; run with CAP_SYS_ADMIN, or have the driver loaded with "
+               "NVreg_RestrictProfilingToAdminUsers=0";
+    if (result == CUPTI_ERROR_HARDWARE_BUSY)
+        return "the counters are busy; stop the other profiler, or pause DCGM";
+    if (result == CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES)
+        return "the hypervisor refuses; have profiling enabled for this virtual GPU";
+    if (result == CUPTI_ERROR_NOT_SUPPORTED ||
+        result == CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED)
+        return "this CUPTI does not support the device; use a CUPTI of its generation, and a GPU "
+               "that is not virtual";
     cupti.GetResultString(result, &name);
     return path_format(failure, "%s gave %s", doing, name);
 }
@@ -51,11 +63,17 @@ static void *open_cupti(void)
 #define LOAD_CUPTI(name) &&(cupti.name = dlsym(cupti_library, "cupti" #name))
 #define LOAD_DRIVER(name, symbol) &&(driver.name = dlsym(driver_library, #symbol))
 
-const char *nvidia_load(void)
+const char *driver_load(void)
 {
-    void *cupti_library = open_cupti();
-    void *driver_library = cupti_library ? dlopen("libcuda.so.1", RTLD_LAZY) : NULL;
-    if (!(driver_library CUPTI_FUNCTIONS(LOAD_CUPTI) DRIVER_FUNCTIONS(LOAD_DRIVER)))
+    void *driver_library = dlopen("libcuda.so.1", RTLD_LAZY);
+    return driver_library DRIVER_FUNCTIONS(LOAD_DRIVER) ? NULL
+                                                        : path_format(failure, "%s", dlerror());
+}
+
+const char *cupti_load(void)
+{
+    cupti_library = open_cupti();
+    if (!(cupti_library CUPTI_FUNCTIONS(LOAD_CUPTI)))
         return path_format(failure, "%s", dlerror());
     /* From CUDA 13 on, the version is the major one times 10,000 and so on. */
     uint32_t version = 0;

@@ -1,18 +1,21 @@
 #include "gpu/attach.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/elf_file.h"
 #include "base/files.h"
 #include "base/message.h"
 #include "base/undisturbed.h"
 #include "gpu/host.h"
+#include "gpu/metrics.h"
 #include "gpu/work.h"
+#include "record/captures.h"
+#include "record/frames.h"
 #include "record/installed.h"
 #include "record/recorder.h"
+#include "record/watch.h"
 #include "spool/spool.h"
 
 static void define(enum table_id table, const void *row)
@@ -27,9 +30,25 @@ static void count_loss(enum loss cause, uint64_t count)
         spool_count_losses(cause, count);
 }
 
+static void profiler_switches(bool is_on)
+{
+    if (recorder_settings()->start == START_CUDA_PROFILER)
+        captures_switch(is_on);
+}
+
 static const struct gpu_host host = {
-    work_call_begins, work_launches, work_call_ends, work_add_kernel,
-    work_add_copy,    define,        count_loss,
+    .call_begins = work_call_begins,
+    .launches = work_launches,
+    .call_ends = work_call_ends,
+    .add_kernel = work_add_kernel,
+    .add_copy = work_add_copy,
+    .profiler_switches = profiler_switches,
+    .define = define,
+    .count_loss = count_loss,
+    .settings = recorder_settings,
+    .control = &metrics_control,
+    .claim = recorder_claim,
+    .end_frame = frames_end,
 };
 
 static const char *load_module(void)
@@ -48,6 +67,8 @@ static const char *load_module(void)
     const char *obstacle = module->start(&host);
     if (!obstacle)
         recorder_on_flush(module->flush);
+    if (!obstacle && *recorder_settings()->metrics)
+        observer = module->observer;
     return obstacle;
 }
 
@@ -76,19 +97,10 @@ int gpu_attach(void)
 /* nvcc links the runtime in statically, so only the program's sections give it away. */
 static bool program_has_kernels(void)
 {
-    ElfW(Ehdr) file;
-    ElfW(Shdr) names;
-    char text[4096];
-    int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    bool is_read = pread(fd, &file, sizeof file, 0) == sizeof file &&
-                   pread(fd, &names, sizeof names,
-                         (off_t)(file.e_shoff + file.e_shstrndx * sizeof names)) == sizeof names;
-    ssize_t bytes = is_read
-                        ? pread(fd, text, names.sh_size < sizeof text ? names.sh_size : sizeof text,
-                                (off_t)names.sh_offset)
-                        : 0;
-    close(fd);
-    return bytes > 0 && memmem(text, (size_t)bytes, ".nv_fatbin", sizeof ".nv_fatbin");
+    struct elf_file program;
+    bool has_kernels = elf_open(&program, "/proc/self/exe") && elf_section(&program, ".nv_fatbin");
+    elf_close(&program);
+    return has_kernels;
 }
 
 static int is_named(struct dl_phdr_info *object, size_t size, void *part)

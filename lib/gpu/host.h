@@ -4,9 +4,17 @@
 
 #include <stdbool.h>
 
+#include "base/settings.h"
+#include "record/observer.h"
 #include "spool/layout.h"
 
 #define CUDA_MODULE_FILE "cuda.so"
+
+/* Between the program's calls and the collection of counters, which acts on them between frames. */
+struct metrics_control {
+    _Atomic bool is_asked_for;
+    _Atomic bool is_running; /* clearing it cancels */
+};
 
 struct gpu_host {
     /* On the application's thread, around a CUDA call. `name` lasts for ever. A call that gives the
@@ -19,8 +27,17 @@ struct gpu_host {
     void (*add_kernel)(const char *symbol, struct kernel_row *row);
     void (*add_copy)(bool is_memset, const char *name, struct copy_row *row);
 
+    /* cudaProfilerStart or cudaProfilerStop was called. */
+    void (*profiler_switches)(bool is_on);
+
     void (*define)(enum table_id table, const void *row);
     void (*count_loss)(enum loss cause, uint64_t count);
+
+    /* For counters */
+    const struct settings *(*settings)(void);
+    struct metrics_control *control;
+    bool (*claim)(const char *name); /* true for the first rank to ask */
+    void (*end_frame)(void);
 };
 
 struct gpu_module {
@@ -29,5 +46,6 @@ struct gpu_module {
     const char *(*start)(const struct gpu_host *host);
     /* Hands over the work that has finished. */
     void (*flush)(void);
+    const struct observer *observer;
 };
 #define CUDA_MODULE_SYMBOL "kprof_cuda_module"

@@ -16,7 +16,8 @@ struct origin {
     int64_t tick;
     const char *filter;
     uint32_t scope;
-    uint32_t thread;
+    uint16_t thread;
+    bool is_paused;
 };
 
 /* The launching thread writes it, and CUPTI's thread reads it much later. */
@@ -33,14 +34,14 @@ static THREAD_LOCAL struct origin calling;
 /* One writer for all GPU rows, so that they keep the order in which CUPTI gave them. */
 static struct {
     pthread_mutex_t lock;
-    struct thread *thread;
+    struct cursor kernels, copies;
+    struct path_cache paths;
 } writer = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool work_init(void)
 {
     launches = calloc(LAUNCHES, sizeof *launches);
-    writer.thread = calloc(1, sizeof *writer.thread);
-    return launches && writer.thread;
+    return launches;
 }
 
 void work_call_begins(const char *name)
@@ -53,7 +54,7 @@ void work_call_begins(const char *name)
     uint32_t scope = thread->slot->in_call ? thread->slot->call.event.path : thread->scope;
     const struct frame *frame = thread_push_under(thread, scope, PATH_CUDA, name, NULL);
     calling = (struct origin){frame ? frame->start_tick : clock_ticks(), filter_current(), scope,
-                              thread->number};
+                              thread->number, !captures_are_on()};
 }
 
 void work_launches(uint32_t correlation)
@@ -84,17 +85,21 @@ static struct origin find_origin(uint32_t correlation)
     atomic_thread_fence(memory_order_acquire);
     return was_there && launch->correlation == correlation
                ? origin
-               : (struct origin){.filter = filter_current(), .scope = ROOT_SCOPE};
+               : (struct origin){.filter = filter_current(),
+                                 .scope = ROOT_SCOPE,
+                                 .is_paused = !captures_are_on()};
 }
 
 /* Completes the event. False if it cannot be recorded. */
 static bool tie(struct event *event, int64_t *queue_ns, const struct origin *origin,
                 enum path_kind kind, const char *name)
 {
-    const struct path *path = path_find(&writer.thread->paths, origin->scope, kind, name, NULL);
+    const struct path *path = path_find(&writer.paths, origin->scope, kind, name, NULL);
     event->path = path ? path->row : 0;
-    event->thread = (uint16_t)origin->thread;
-    event->flags = origin->tick ? 0 : FLAG_UNTIED;
+    event->thread = origin->thread;
+    event->flags |= origin->tick ? 0 : FLAG_UNTIED;
+    if (event->flags & FLAG_UNTIMED)
+        event->start_ns = process_tick_ns(origin->tick ? origin->tick : clock_ticks());
     *queue_ns = origin->tick ? event->start_ns - process_tick_ns(origin->tick) : 0;
     if (!origin->tick)
         spool_count_loss(LOSS_GPU_UNTIED);
@@ -120,12 +125,14 @@ void work_add_kernel(const char *symbol, struct kernel_row *row)
     if (!recorder_start(CHANNEL_CUDA))
         return;
     struct origin origin = find_origin(row->correlation);
+    if (origin.is_paused)
+        return;
     pthread_mutex_lock(&writer.lock);
     const char *name = judge_kernel(symbol, origin.filter);
     if (!name)
         spool_count_loss(LOSS_GPU_FILTERED);
     else if (tie(&row->event, &row->queue_ns, &origin, PATH_KERNEL, name))
-        THREAD_APPEND(writer.thread, TABLE_KERNELS, struct kernel_row, *row);
+        blocks_append(&writer.kernels, TABLE_KERNELS, row);
     pthread_mutex_unlock(&writer.lock);
 }
 
@@ -135,8 +142,10 @@ void work_add_copy(bool is_memset, const char *name, struct copy_row *row)
     if (!recorder_start(CHANNEL_CUDA))
         return;
     struct origin origin = find_origin(row->correlation);
+    if (origin.is_paused)
+        return;
     pthread_mutex_lock(&writer.lock);
     if (tie(&row->event, &row->queue_ns, &origin, is_memset ? PATH_MEMSET : PATH_MEMCPY, name))
-        THREAD_APPEND(writer.thread, TABLE_COPIES, struct copy_row, *row);
+        blocks_append(&writer.copies, TABLE_COPIES, row);
     pthread_mutex_unlock(&writer.lock);
 }

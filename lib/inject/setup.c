@@ -1,7 +1,6 @@
 /* Points NVTX and the CUDA driver at the shim, before the program can start either. */
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
 #include "base/undisturbed.h"
@@ -23,7 +22,7 @@ static struct injection {
 
 static bool is_another_tool(const char *library)
 {
-    return library && *library && !strstr(library, "/kprof/" SHIM_FILE);
+    return library && *library && !installed_is_module(library);
 }
 
 /* Ahead of the program's own constructors, where kprof is linked in statically. */

@@ -72,7 +72,7 @@ ALWAYS_INLINE void call_emit(struct call *c)
 {
     /* The commit's release keeps this store before the row's. */
     atomic_store_explicit(&c->thread->slot->in_call, false, memory_order_relaxed);
-    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, *c->row);
+    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, c->row->event.start_ns, *c->row);
 }
 
 /* Emits the row, and turns it into an extra one of the same call. */

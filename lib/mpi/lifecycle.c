@@ -18,8 +18,6 @@ static bool is_shadowed;
 void lifecycle_started(void)
 {
     saw_init = true;
-    if (!recorder_is_running())
-        return;
     int rank;
     int ranks;
     int level;
@@ -32,7 +30,7 @@ void lifecycle_started(void)
     library[strcspn(library, ",\n")] = '\0';
     mpi_calls_are_serial = level != MPI_THREAD_MULTIPLE;
     recorder_mpi_started(rank, ranks, library);
-    if (pmpi_mode() == PMPI_RECORD)
+    if (pmpi_mode() == PMPI_RECORD && recorder_is_running())
         comms_init();
 }
 
@@ -75,8 +73,10 @@ __attribute__((destructor)) static void check_for_bypass(void)
     }
     if (pmpi_mode() == PMPI_FOREIGN)
         recorder_note_gap("MPI calls: kprof was built for another MPI");
-    if (saw_init || pmpi_mode() == PMPI_FOREIGN || !getenv(CHANNELS_SETTING->name) ||
-        init_provider() != object_of(check_for_bypass))
+    if (saw_init || pmpi_mode() == PMPI_FOREIGN || !getenv(CHANNELS_SETTING->name))
+        return;
+    const struct link_map *provider = init_provider();
+    if (provider != object_of(check_for_bypass) && provider && !*provider->l_name)
         return;
     int (*initialized)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "PMPI_Initialized");
     int has_started = false;
@@ -85,7 +85,7 @@ __attribute__((destructor)) static void check_for_bypass(void)
     if (!has_started || !recorder_wants(CHANNEL_MPI))
         return;
     static const char cause[] =
-        "MPI calls: MPI was started past kprof's C wrappers, as Fortran does";
+        "MPI calls: MPI was started past kprof's C wrappers, as by Fortran or without kprof-run";
     recorder_note_gap(cause);
     if (recorder_speaks_for_job())
         message("the trace lacks %s", cause);

@@ -3,6 +3,7 @@
 #include "mpi/lifecycle.h"
 #include "mpi/messages.h"
 #include "mpi/payloads.h"
+#include "record/frames.h"
 
 ALWAYS_INLINE bool resolved(const void *caller)
 {
@@ -53,12 +54,11 @@ static THREAD_LOCAL const void *call_site;
         return record_##name parameters;         \
     }
 
-/* The recorder starts first, so that every traced rank is known before any can finish. */
-#define LIFECYCLE(name, parameters, hook)                         \
+#define LIFECYCLE(name, parameters, before, hook)                 \
     RECORDER(name, parameters, NOTHING, NOTHING)                  \
     EXPORT int MPI_##name(DECLARE(parameters))                    \
     {                                                             \
-        recorder_start(CHANNEL_ALL);                              \
+        before;                                                   \
         call_site = CALLER();                                     \
         int result = record_##name parameters;                    \
         if (result == MPI_SUCCESS && pmpi_mode() != PMPI_FOREIGN) \
@@ -73,6 +73,8 @@ EXPORT int MPI_Pcontrol(const int level, ...)
 {
     if (!resolved(CALLER()))
         return MPI_ERR_OTHER;
+    if (level == 0 || level == 1)
+        captures_switch(level);
     if (level == 2)
         recorder_sync();
     return pmpi.Pcontrol(level);

@@ -44,7 +44,7 @@ static void emit(struct thread *thread, struct event event, uint16_t flags)
 {
     event.duration_ns = clock_ticks();
     event.flags = FLAG_DETACHED | flags;
-    THREAD_APPEND(thread, TABLE_RANGES, struct event, event);
+    THREAD_APPEND(thread, TABLE_RANGES, struct event, event.start_ns, event);
 }
 
 void detached_end(struct thread *thread, uint64_t id)

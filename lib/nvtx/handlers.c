@@ -45,7 +45,7 @@ ALWAYS_INLINE int open_levels(const struct thread *thread, enum path_kind kind)
 {
     int levels = (int)thread->unrecorded;
     for (uint32_t i = thread_depth(thread); i-- > 0;)
-        levels += thread->kinds[i] == kind;
+        levels += thread_kind_at(thread, i) == kind;
     return levels;
 }
 
@@ -57,7 +57,7 @@ static void add_nccl_row(struct thread *thread, const struct frame *frame,
     struct nccl_row row = facts->nccl;
     row.event = (struct event){frame->start_tick, frame->start_tick, frame->path, thread->number,
                                FLAG_EXTRA};
-    THREAD_APPEND(thread, TABLE_NCCL, struct nccl_row, row);
+    THREAD_APPEND(thread, TABLE_NCCL, struct nccl_row, frame->start_tick, row);
 }
 
 /* Returns a started range's id, or a pushed one's level. */

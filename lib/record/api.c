@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/message.h"
 #include "base/undisturbed.h"
 #include "record/thread.h"
 #include "spool/spool.h"
@@ -45,7 +46,7 @@ void kprof_record_counter(const char *name, double value)
     struct event event =
         thread_instant(thread, thread->scope, PATH_COUNTER, or_null(name), CALLER());
     if (event.path)
-        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row,
+        THREAD_APPEND(thread, TABLE_COUNTERS, struct counter_row, event.start_ns,
                       (struct counter_row){event, value});
 }
 
@@ -72,6 +73,30 @@ void kprof_note(const char *key, const char *value)
     spool_define(TABLE_NOTES, &(struct note_row){key_copy, value_copy});
     free(value_copy);
     free(key_copy);
+}
+
+void kprof_pause(void)
+{
+    captures_switch(false);
+}
+
+void kprof_resume(void)
+{
+    captures_switch(true);
+}
+
+int kprof_is_recording(void)
+{
+    return recorder_wants(CHANNEL_ALL) && captures_are_on();
+}
+
+int kprof_set_output(const char *path)
+{
+    if (!path || !*path || path[strlen(path) - 1] == '/') {
+        message("kprof_set_output needs a file's name");
+        return -1;
+    }
+    return recorder_set_output(path) ? 0 : -1;
 }
 
 int kprof_flush(void)

@@ -127,20 +127,28 @@ static struct cursor *find_room(struct cursor *cursor, enum table_id table)
     return cursor_has_room(cursor) ? cursor : NULL;
 }
 
+static void put_row(struct cursor *cursor, enum table_id table, const void *row)
+{
+    memcpy(cursor->next, row, schema[table].row_bytes);
+    cursor_commit(cursor, schema[table].row_bytes);
+}
+
 void blocks_append(struct cursor *cursor, enum table_id table, const void *row)
 {
+    if (cursor_has_room(cursor)) {
+        put_row(cursor, table, row);
+        return;
+    }
     UNDISTURBED();
     pthread_mutex_lock(&pool.lock);
     struct cursor *room;
     for (int slices = 0; !(room = find_room(cursor, table)) && !pool.is_stalled;)
         if (!wait_until(&pool.block_freed, clock_ns(CLOCK_MONOTONIC) + WAIT_SLICE_MS * NS_PER_MS))
             pool.is_stalled |= ++slices == WAIT_SLICES;
-    if (room) {
-        memcpy(room->next, row, schema[table].row_bytes);
-        cursor_commit(room, schema[table].row_bytes);
-    } else {
+    if (room)
+        put_row(room, table, row);
+    else
         spool_count_loss(LOSS_STORAGE);
-    }
     pthread_mutex_unlock(&pool.lock);
 }
 

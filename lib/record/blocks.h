@@ -30,7 +30,7 @@ ALWAYS_INLINE void cursor_commit(struct cursor *cursor, size_t row_bytes)
                           (uint32_t)(cursor->next - cursor->block->rows), memory_order_release);
 }
 
-/* Appends a row when the cursor has no room. Waits for a block, but not for stalled storage. */
+/* Appends a row, wherever there is room. Waits for a block, but not for stalled storage. */
 void blocks_append(struct cursor *cursor, enum table_id table, const void *row);
 
 /* Hands a finished thread's block on to the next thread that needs one. */

@@ -55,9 +55,9 @@ static void digest_process(uint64_t *hash, pid_t pid)
 static struct identity identify(const char *run_id, const struct launcher *launcher, int rank,
                                 int ranks)
 {
-    struct identity identity = {0xcbf29ce484222325U, rank, ranks};
+    struct identity identity = {0xcbf29ce484222325U, rank, ranks, !launcher && ranks == 1};
     digest(&identity.run, &ranks, sizeof ranks);
-    if (!launcher && ranks == 1) {
+    if (identity.is_alone) {
         int64_t now = clock_ns(CLOCK_REALTIME);
         digest_process(&identity.run, getpid());
         digest(&identity.run, &now, sizeof now);

@@ -1,12 +1,14 @@
 /* Which run and rank a process belongs to, worked out without communicating. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct identity {
     uint64_t run;
     int rank;
     int ranks;
+    bool is_alone; /* no launcher is in sight */
 };
 
 /* From the launcher's variables; without any, a run of its own. `run_id` is the user's, or "". */

@@ -1,6 +1,7 @@
 #include "record/installed.h"
 
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,4 +36,9 @@ bool installed_program(const char *name, char path[PATH_MAX])
 bool installed_module(const char *name, char path[PATH_MAX])
 {
     return find("kprof", name, path);
+}
+
+bool installed_is_module(const char *path)
+{
+    return path && fnmatch("*/kprof/*.so", path, 0) == 0;
 }

@@ -1,9 +1,13 @@
 /* Finds the other files of this copy of kprof: beside the shared library, or where a statically
- * linked one was built for. Both return whether the file is there. */
+ * linked one was built for. */
 #pragma once
 
 #include <limits.h>
 #include <stdbool.h>
 
+/* Both return whether the file is there. */
 bool installed_program(const char *name, char path[PATH_MAX]);
 bool installed_module(const char *name, char path[PATH_MAX]);
+
+/* Whether `path`, which may be NULL, is a module of some copy of kprof. */
+bool installed_is_module(const char *path);

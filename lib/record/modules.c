@@ -26,7 +26,7 @@ struct search {
     char build_id[2 * MAX_BUILD_ID_BYTES + 1];
 };
 
-static void find_build_id(struct search *search, const ElfW(Phdr) * segment)
+static void find_build_id(struct search *search, const ElfW(Phdr) *segment)
 {
     size_t align = MAX(segment->p_align, 4);
     const char *notes = (const char *)(search->load_bias + segment->p_vaddr);

@@ -4,6 +4,7 @@
 
 #include "base/undisturbed.h"
 #include "record/modules.h"
+#include "record/recorder.h"
 #include "record/texts.h"
 #include "spool/deflate.h"
 #include "spool/spool.h"
@@ -18,9 +19,11 @@ enum {
 };
 
 static const char *const kind_names[] = {
-    [PATH_MPI] = "mpi",       [PATH_CUDA] = "cuda",     [PATH_KERNEL] = "kernel",
-    [PATH_MEMCPY] = "memcpy", [PATH_MEMSET] = "memset", [PATH_RANGE] = "range",
-    [PATH_NVTX] = "nvtx",     [PATH_MARK] = "mark",     [PATH_COUNTER] = "counter",
+    [PATH_MPI] = "mpi",           [PATH_CUDA] = "cuda",     [PATH_KERNEL] = "kernel",
+    [PATH_MEMCPY] = "memcpy",     [PATH_MEMSET] = "memset", [PATH_RANGE] = "range",
+    [PATH_NVTX] = "nvtx",         [PATH_MARK] = "mark",     [PATH_COUNTER] = "counter",
+    [PATH_STEP] = "step",         [PATH_LOG] = "log",       [PATH_FRAME] = "frame",
+    [PATH_FRAME_RANGE] = "range",
 };
 
 struct key {
@@ -111,6 +114,8 @@ static struct path *new_path(const struct place *place, const struct path *wante
     }
     *path = *wanted;
     path->name = name;
+    const char *frame = recorder_settings()->frame_range;
+    path->is_frame = *frame && (!strcmp(frame, name) || !strcmp(frame, row.name));
     path->row = (uint32_t)index;
     path->scope = place->paths ? place->paths->scope : path->row;
     table.used_bytes += sizeof *path;

@@ -14,13 +14,19 @@ enum path_kind {
     PATH_KERNEL,
     PATH_MEMCPY,
     PATH_MEMSET,
+    PATH_STEP,
+    PATH_LOG,
+    PATH_FRAME,
     /* The names of these are the program's, and are compared and copied. */
     PATH_RANGE,
+    PATH_FRAME_RANGE, /* a range, but on a stack of its own */
     PATH_NVTX,
     PATH_MARK,
     PATH_COUNTER,
     /* A kind may have a multiple of this added, from paths_domain. */
     PATH_DOMAIN = 256,
+    /* In a thread's stack: the range's end is to be told to record/watch.h. */
+    PATH_WATCHED = 1 << 30,
 };
 
 ALWAYS_INLINE bool has_fixed_names(enum path_kind kind)
@@ -41,6 +47,7 @@ struct path {
     /* What events inside this range take as their parent: the first row with this name here, so
      * that a second call site does not double the tree below. */
     uint32_t scope;
+    bool is_frame; /* ASYNC_TRACE_FRAME_RANGE names it */
     struct path *next;
 };
 

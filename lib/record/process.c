@@ -84,7 +84,7 @@ void process_extend_timebase(void)
 int64_t process_tick_ns(int64_t tick)
 {
     const struct timebase *timebase = &spool->timebase;
-    if (tick > timebase->anchors[timebase->count - 1].tick)
+    if (!timebase_reaches(timebase, tick))
         process_extend_timebase();
     return timebase_ns(timebase, &(struct timeline){0}, tick);
 }

@@ -9,7 +9,9 @@
 #include "base/message.h"
 #include "base/undisturbed.h"
 #include "record/blocks.h"
+#include "record/captures.h"
 #include "record/drain.h"
+#include "record/frames.h"
 #include "record/identity.h"
 #include "record/paths.h"
 #include "record/process.h"
@@ -19,9 +21,11 @@
 unsigned kprof_channels = ~0U;
 
 static struct {
-    pthread_mutex_t lock; /* orders flushes, the move at MPI_Init, and exit */
+    pthread_mutex_t lock; /* orders start, flushes, moves and exit */
     _Atomic bool is_configured;
     _Atomic bool is_running;
+    _Atomic int rank;
+    _Atomic uint64_t claimed_words[2]; /* of ASYNC_TRACE and ASYNC_TRACE_VERBOSE, a bit each */
     void (*_Atomic flush_hook)(void);
     struct settings settings;
     struct identity identity;
@@ -59,7 +63,10 @@ static void configure(void)
     UNDISTURBED();
     at_startup();
     settings_load(&recorder.settings, recorder_speaks_for_job());
-    settings_output_path(&recorder.settings, recorder.startup_dir, recorder.output);
+    settings_output_path(&recorder.settings, recorder.startup_dir, recorder.settings.file,
+                         recorder.output);
+    struct identity identity = identity_from_launcher("");
+    recorder.rank = identity.is_alone ? -1 : identity.rank;
     set_channels(recorder.settings.trace.channels);
     recorder.is_configured = true;
 }
@@ -92,6 +99,24 @@ const char *recorder_startup_dir(void)
     return recorder.startup_dir;
 }
 
+int recorder_rank(void)
+{
+    recorder_wants(CHANNEL_ALL);
+    return recorder.rank;
+}
+
+static const struct words *word_list(int which)
+{
+    return which ? &recorder.settings.verbose : &recorder.settings.trace;
+}
+
+void recorder_claim_word(const char *name)
+{
+    for (int which = 0; which < 2; which++)
+        if (words_find(word_list(which), name) >= 0)
+            recorder.claimed_words[which] |= UINT64_C(1) << words_find(word_list(which), name);
+}
+
 void recorder_on_flush(void (*hook)(void))
 {
     recorder.flush_hook = hook;
@@ -121,15 +146,18 @@ static void start(void)
 {
     UNDISTURBED();
     clock_choose();
+    pthread_mutex_lock(&recorder.lock);
     recorder.identity = identity_from_launcher(recorder.settings.run_id);
     if (open_spool()) {
         pthread_atfork(NULL, NULL, stop_recording);
+        captures_init(&recorder.settings);
         recorder.is_running = true;
     } else {
         message("rank %d is not traced: cannot set up %s" SPOOL_SUFFIX ": %m",
                 recorder.identity.rank, recorder.output);
         stop_recording();
     }
+    pthread_mutex_unlock(&recorder.lock);
 }
 
 bool recorder_start(enum channel channels)
@@ -153,27 +181,55 @@ void recorder_note_gap(const char *cause)
         spool_define(TABLE_LOSSES, &(struct loss_row){.cause = cause});
 }
 
-static void change_seat(int rank, int ranks)
+static bool change_seat(struct identity identity, const char *output)
 {
-    struct identity identity = identity_from_mpi(recorder.settings.run_id, rank, ranks);
     struct seat seat;
-    if (seat_claim(&seat, recorder.output, identity.run, rank) &&
-        seat_move(&recorder.seat, &seat)) {
-        recorder.identity = identity;
-        recorder.seat = seat;
-    } else {
-        message("rank %d gets a trace of its own: cannot move it to %s: %m", rank, seat.run_dir);
+    bool is_claimed = seat_claim(&seat, output, identity.run, identity.rank);
+    if (!is_claimed || !seat_move(&recorder.seat, &seat)) {
+        message("rank %d's trace stays in %s: cannot move it to %s: %m", identity.rank,
+                recorder.seat.run_dir, seat.run_dir);
+        if (is_claimed)
+            seat_abandon(&seat);
+        return false;
     }
+    recorder.identity = identity;
+    recorder.seat = seat;
+    return true;
+}
+
+bool recorder_claim(const char *name)
+{
+    pthread_mutex_lock(&recorder.lock);
+    bool is_ours = recorder.is_running && run_claim(recorder.seat.run_dir, name);
+    pthread_mutex_unlock(&recorder.lock);
+    return is_ours;
+}
+
+bool recorder_set_output(const char *file)
+{
+    UNDISTURBED();
+    char output[PATH_MAX];
+    settings_output_path(recorder_settings(), recorder.startup_dir, file, output);
+    if (!recorder_may_want(CHANNEL_ALL))
+        return true;
+    pthread_mutex_lock(&recorder.lock);
+    bool is_set = !recorder.is_running || !strcmp(output, recorder.output) ||
+                  change_seat(recorder.identity, output);
+    if (is_set)
+        path_format(recorder.output, "%s", output);
+    pthread_mutex_unlock(&recorder.lock);
+    return is_set;
 }
 
 void recorder_mpi_started(int rank, int ranks, const char *library)
 {
     UNDISTURBED();
+    recorder.rank = rank;
     if (!recorder.is_running)
         return;
     pthread_mutex_lock(&recorder.lock);
     if (rank != recorder.identity.rank || ranks != recorder.identity.ranks)
-        change_seat(rank, ranks);
+        change_seat(identity_from_mpi(recorder.settings.run_id, rank, ranks), recorder.output);
     process_define(&recorder.identity, library);
     spool->progress |= PROGRESS_MPI_STARTED;
     pthread_mutex_unlock(&recorder.lock);
@@ -211,11 +267,15 @@ bool recorder_flush(void)
 
 static void report_unmatched_words(void)
 {
-    const char *names = recorder.settings.trace.names;
-    if (recorder.is_configured && *names && recorder_speaks_for_job())
-        message("ASYNC_TRACE: %smatched nothing; the channels are mpi, range, nvtx and cuda, and 1 "
-                "means all",
-                names);
+    for (int which = 0; recorder.is_configured && which < 2; which++)
+        for (size_t i = 0; i < word_list(which)->count; i++) {
+            const struct word *word = &word_list(which)->list[i];
+            if (!(recorder.claimed_words[which] >> i & 1) && (which || !word->is_channel) &&
+                recorder_speaks_for_job())
+                message("ASYNC_TRACE%s: %s matched nothing; it takes %sloggers' names",
+                        which ? "_VERBOSE" : "", word->text,
+                        which ? "" : "1, mpi, range, nvtx, cuda and ");
+        }
 }
 
 static void finish(int status, void *unused)
@@ -226,6 +286,7 @@ static void finish(int status, void *unused)
     report_unmatched_words();
     if (!recorder.is_running)
         return;
+    frames_finish();
     pthread_mutex_lock(&recorder.lock);
     stop_recording();
     drain_stop();

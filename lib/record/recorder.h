@@ -22,6 +22,18 @@ unsigned recorder_peek_channels(void);
 const struct settings *recorder_settings(void);
 const char *recorder_startup_dir(void);
 
+/* This process's rank; -1 if neither a launcher nor MPI has given it one. */
+int recorder_rank(void);
+
+/* Takes a logger's name off the words that are reported at exit for having matched nothing. */
+void recorder_claim_word(const char *name);
+
+/* True for one process of the run: the first to ask with that name. */
+bool recorder_claim(const char *name);
+
+/* Sends the trace to another file. Reports a failure. */
+bool recorder_set_output(const char *file);
+
 /* Has `hook` called before each flush, for a source that holds events of its own. */
 void recorder_on_flush(void (*hook)(void));
 

@@ -26,7 +26,7 @@ static void detach(void *data)
         return;
     thread->unrecorded = 0;
     while (thread->slot->depth > 0)
-        thread_pop(thread, thread->kinds[thread->slot->depth - 1], FLAG_UNFINISHED);
+        thread_pop(thread, thread_kind_at(thread, thread->slot->depth - 1), FLAG_UNFINISHED);
     thread->slot->in_call = false;
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         blocks_give_back(&thread->cursors[table], table);
@@ -112,12 +112,14 @@ bool thread_prepare_pop(struct thread *thread, enum path_kind kind)
     }
     uint32_t depth = thread_depth(thread);
     uint32_t at = depth;
-    while (at > 0 && thread->kinds[at - 1] != kind)
+    while (at > 0 && thread_kind_at(thread, at - 1) != kind)
         at--;
     if (at == 0) {
         spool_count_loss(LOSS_UNBALANCED);
         return false;
     }
+    if (thread->kinds[at - 1] & PATH_WATCHED)
+        watch_pop(thread, &thread->slot->frames[at - 1]);
     /* The ranges above it stay open, and keep their paths. The thread's scope stays theirs, and
      * passes to this range's parent when they have closed. */
     struct frame *frames = thread->slot->frames;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "record/blocks.h"
+#include "record/captures.h"
 #include "record/paths.h"
 #include "record/recorder.h"
+#include "record/watch.h"
 
 struct thread {
     struct slot *slot;
@@ -40,17 +42,18 @@ ALWAYS_INLINE void *thread_scratch(struct thread *thread, size_t bytes)
                                                   : thread_grow_scratch(thread, bytes);
 }
 
-/* Appends a row of type `type`. A macro, so that the row is built in its block and not copied. */
-#define THREAD_APPEND(thread, table, type, ...)             \
-    do {                                                    \
-        struct cursor *cursor_ = &(thread)->cursors[table]; \
-        if (likely(cursor_has_room(cursor_))) {             \
-            *(type *)cursor_->next = (__VA_ARGS__);         \
-            cursor_commit(cursor_, sizeof(type));           \
-        } else {                                            \
-            type row_ = (__VA_ARGS__);                      \
-            blocks_append(cursor_, table, &row_);           \
-        }                                                   \
+/* Appends a row of type `type`, as far as it lies in a capture. A macro, so that the row is built
+ * in its block and not copied. */
+#define THREAD_APPEND(thread, table, type, start_tick, ...)                   \
+    do {                                                                      \
+        struct cursor *cursor_ = &(thread)->cursors[table];                   \
+        if (likely(cursor_has_room(cursor_) && capture_covers(start_tick))) { \
+            *(type *)cursor_->next = (__VA_ARGS__);                           \
+            cursor_commit(cursor_, sizeof(type));                             \
+        } else {                                                              \
+            type row_ = (__VA_ARGS__);                                        \
+            captures_append(cursor_, table, (struct event *)&row_);           \
+        }                                                                     \
     } while (0)
 
 /* Counts a push that cannot be recorded, so that its pop is skipped too. */
@@ -79,6 +82,8 @@ ALWAYS_INLINE const struct frame *thread_push_under(struct thread *thread, uint3
         return NULL;
     }
     thread->kinds[depth] = kind;
+    if (unlikely(path->is_frame || watch_is_on()) && watch_push(thread, path))
+        thread->kinds[depth] |= PATH_WATCHED;
     slot->frames[depth] = (struct frame){clock_ticks(), path->row, thread->scope};
     /* Release: a reader that sees the depth sees the frame. */
     atomic_store_explicit(&slot->depth, depth + 1, memory_order_release);
@@ -93,10 +98,9 @@ ALWAYS_INLINE const struct frame *thread_push(struct thread *thread, enum path_k
 }
 
 /* Returns the closed range's frame, good until the next push, or NULL if it was not recorded. */
-ALWAYS_INLINE const struct frame *thread_pop(struct thread *thread, enum path_kind kind,
-                                             uint16_t flags)
+ALWAYS_INLINE const struct frame *thread_pop_at(struct thread *thread, int64_t end_tick,
+                                                enum path_kind kind, uint16_t flags)
 {
-    int64_t end_tick = clock_ticks();
     uint32_t depth = thread_depth(thread);
     if (unlikely(depth == 0 || thread->unrecorded || thread->kinds[depth - 1] != kind) &&
         !thread_prepare_pop(thread, kind))
@@ -105,9 +109,27 @@ ALWAYS_INLINE const struct frame *thread_pop(struct thread *thread, enum path_ki
     /* The commit's release keeps this store before the row's. */
     atomic_store_explicit(&thread->slot->depth, depth - 1, memory_order_relaxed);
     thread->scope = frame->outer_scope;
-    THREAD_APPEND(thread, TABLE_RANGES, struct event,
+    THREAD_APPEND(thread, TABLE_RANGES, struct event, frame->start_tick,
                   (struct event){frame->start_tick, end_tick, frame->path, thread->number, flags});
     return frame;
+}
+
+ALWAYS_INLINE const struct frame *thread_pop(struct thread *thread, enum path_kind kind,
+                                             uint16_t flags)
+{
+    return thread_pop_at(thread, clock_ticks(), kind, flags);
+}
+
+ALWAYS_INLINE enum path_kind thread_kind_at(const struct thread *thread, uint32_t depth)
+{
+    return thread->kinds[depth] & ~PATH_WATCHED;
+}
+
+/* Moves the range that was just pushed to another stack than its kind's. */
+ALWAYS_INLINE void thread_restack(struct thread *thread, enum path_kind stack)
+{
+    enum path_kind *top = &thread->kinds[thread_depth(thread) - 1];
+    *top = stack | (*top & PATH_WATCHED);
 }
 
 /* The event for something that happens now, with a path of 0 if it cannot be recorded. */
@@ -124,5 +146,5 @@ ALWAYS_INLINE void thread_mark(struct thread *thread, enum path_kind kind, const
 {
     struct event event = thread_instant(thread, thread->scope, kind, name, caller);
     if (event.path)
-        THREAD_APPEND(thread, TABLE_MARKS, struct event, event);
+        THREAD_APPEND(thread, TABLE_MARKS, struct event, event.start_ns, event);
 }

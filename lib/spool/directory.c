@@ -145,3 +145,9 @@ int64_t run_started_ns(const char *run_dir)
     /* Its maker was killed, or the disk was full. */
     return status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
 }
+
+bool run_claim(const char *run_dir, const char *name)
+{
+    char path[PATH_MAX];
+    return create(path_format(path, "%s/claims/%s", run_dir, name), O_EXCL);
+}

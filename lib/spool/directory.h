@@ -2,9 +2,11 @@
  *
  *   run.h5.spool/lock                  held by the writer
  *   run.h5.spool/<id>.<generation>/    one run
- *       started                        when, in ns since 1970; with the name, this identifies the
- * run flush                          see record/writer.c live/<rank>                    there until
- * the rank exits <rank>.journal, <rank>.blocks  see layout.h */
+ *       started                        when, in ns since 1970; with the name, the run's identity
+ *       flush                          see record/writer.c
+ *       claims/<name>                  see run_claim
+ *       live/<rank>                    there until the rank exits
+ *       <rank>.journal, <rank>.blocks  see layout.h */
 #pragma once
 
 #include <limits.h>
@@ -38,3 +40,6 @@ bool seat_leave(const struct seat *seat);
 
 /* When the run began. The first to ask sets it. */
 int64_t run_started_ns(const char *run_dir);
+
+/* True for the first to ask with that name. */
+bool run_claim(const char *run_dir, const char *name);

@@ -64,9 +64,7 @@ bool spool_create(const struct seat *seat, uint32_t blocks)
         errno = cause;
         return false;
     }
-    timebase_extend(&spool->timebase, origin);
-    while (spool->timebase.count < 2)
-        timebase_extend(&spool->timebase, clock_sample());
+    timebase_start(&spool->timebase, origin);
     spool->alive_tick = clock_ticks();
     spool->signature = (struct signature){BLOCKS_MAGIC, SPOOL_VERSION};
     return true;

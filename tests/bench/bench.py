@@ -228,6 +228,37 @@ def printed(column, *commands):
     return [statistics.median(samples) for samples in figures]
 
 
+def logger():
+    loop, count = program("bench_ranges"), 2_000_000
+    to_file = ["env", "ASYNC_TRACE_OUTPUT_DIR=."]
+    off, peer, ours, traced = printed(
+        0, [loop, "log", 100 * count], [loop, "print", count],
+        [*to_file, "ASYNC_TRACE=CUD", loop, "log", count],
+        [*to_file, "ASYNC_TRACE=1,CUD", loop, "log", count])
+    lines = Path("AsyncTrace_CUD.log").read_text().count("\n")
+    if lines != count:
+        sys.exit(f"the log has {lines} lines, not {count}")
+    report("Log line, off", f"{off:.1f} ns", "", "", "≤ 2 ns", off <= 2)
+    for what, cost in (("to a file", ours), ("to a file and the trace", traced)):
+        report(f"Log line {what}, on the calling thread", f"{cost:.0f} ns",
+               f"`fprintf`: {peer:.0f} ns", f"1/{peer / cost:.1f}", "≤ 1/2", cost <= peer / 2)
+
+
+def steps():
+    loop, count = program("bench_ranges"), 20_000_000
+    timer = ["env", "ENABLE_PERFO_STEP=TIMER"]
+    idle, off, peer, *costs = compare(
+        [loop, "steps", 0], [loop, "steps", 10 * count], on(loop, "empty", count),
+        [*timer, loop, "steps", count], on(*timer, loop, "steps", count),
+        on(*timer, loop, "parameters", count))
+    expect_calls(count)
+    off, peer, *costs = ((cost.cpu - idle.cpu) * 1e9 / count for cost in (off, peer, *costs))
+    report("Step, off", f"{off / 10:.1f} ns", "", "", "≤ 2 ns", off / 10 <= 2)
+    for what, cost in zip(("", ", traced", ", traced, two parameters"), costs):
+        report(f"TIMER step{what}", f"{cost:.1f} ns", f"range: {peer:.1f} ns",
+               f"{cost / peer:.2f}×", "≤ 2×", cost <= 2 * peer)
+
+
 def gpu():
     if not (shutil.which("nvidia-smi") and shutil.which("nsys")):
         return skipped("Cost of a kernel launch", "a GPU and Nsight Systems")
@@ -257,7 +288,7 @@ def gpu():
 
 
 GROUPS = {group.__name__: group for group in (
-    ranges, mpi, off, lammps, summary, memory, empty, nvtx, launches, gpu)}
+    ranges, mpi, off, lammps, summary, memory, empty, logger, steps, nvtx, launches, gpu)}
 
 
 def main(names):

@@ -38,6 +38,53 @@ static void varied_ranges(long count)
     }
 }
 
+static void log_lines(long count)
+{
+    kprof_logger *logger = kprof_logger_get("CUD");
+    for (long i = 0; i < count; i++) {
+        KPROF_INFO(logger, "step %ld of %s has converged", i, "solve");
+        __asm__ volatile("" ::: "memory");
+    }
+}
+
+/* What a program would write in place of the logger. */
+static void print_lines(long count)
+{
+    FILE *file = fopen("printed.log", "w");
+    for (long i = 0; file && i < count; i++) {
+        struct timespec now;
+        struct tm local;
+        char date[32];
+        clock_gettime(CLOCK_REALTIME, &now);
+        strftime(date, sizeof date, "%Y/%m/%d %H:%M:%S", localtime_r(&now.tv_sec, &local));
+        fprintf(file, "[%s.%03ld] [INFO] [CUD] step %ld of %s has converged\n", date,
+                now.tv_nsec / 1000000, i, "solve");
+    }
+    if (file)
+        fclose(file);
+}
+
+static void steps(long count, const char *const *parameters)
+{
+    kprof_timer *timer = kprof_timer_new();
+    for (long i = 0; i < count; i++) {
+        kprof_step_start(timer, "solve", parameters);
+        __asm__ volatile("" ::: "memory");
+        kprof_step_stop(timer);
+    }
+    kprof_timer_free(timer);
+}
+
+static void plain_steps(long count)
+{
+    steps(count, NULL);
+}
+
+static void steps_with_parameters(long count)
+{
+    steps(count, KPROF_PARAMETERS("nx", "512", "method", "jacobi"));
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -47,10 +94,19 @@ int main(int argc, char **argv)
         {"counter", read_counter_twice},
         {"empty", empty_ranges},
         {"varied", varied_ranges},
+        {"log", log_lines},
+        {"print", print_lines},
+        {"steps", plain_steps},
+        {"parameters", steps_with_parameters},
     };
     for (size_t i = 0; argc == 3 && i < COUNT_OF(loops); i++)
         if (!strcmp(argv[1], loops[i].name)) {
-            loops[i].run(strtol(argv[2], NULL, 10));
+            long count = strtol(argv[2], NULL, 10);
+            int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+            loops[i].run(count);
+            if (count)
+                printf("%.2f ns each on the calling thread\n",
+                       (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (double)count);
             return 0;
         }
     return 2;

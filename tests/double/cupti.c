@@ -216,3 +216,8 @@ void double_steal_buffers(void)
 {
     is_stolen = true;
 }
+
+bool double_traces_kernels(void)
+{
+    return kind_is_enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+}

@@ -27,6 +27,7 @@ void double_copy(CUpti_ActivityMemoryKind from, CUpti_ActivityMemoryKind to, boo
                  uint64_t bytes, uint64_t ns);
 void double_memset(uint64_t bytes);
 void double_synchronize(void);
+void double_switch_profiler(bool is_on);
 
 /* cupti.c: what the driver tells it, and faults for tests to cause. */
 
@@ -34,6 +35,11 @@ uint64_t double_now(void);
 void double_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
 void double_record(const void *record, size_t bytes, uint32_t start_offset, uint32_t end_offset);
+
+bool double_traces_kernels(void);
+
+/* counters.c: a kernel reads a byte in each nanosecond, and has 100 instructions. */
+__attribute__((weak)) void double_count_kernel(uint64_t ns);
 
 void double_drop_records(size_t count);
 void double_steal_buffers(void);

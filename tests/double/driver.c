@@ -27,6 +27,8 @@ _Thread_local struct double_settings double_settings = {.registers = 32};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t stream_free_at[STREAMS];
 static _Atomic uint32_t last_correlation;
+static _Thread_local const char *launched_symbol;
+static _Thread_local CUcontext current;
 static int the_context;
 #define CONTEXT ((CUcontext)&the_context)
 
@@ -37,6 +39,7 @@ void double_init(void)
     int (*initialize)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
     if (initialize && initialize() != 1)
         abort();
+    current = CONTEXT;
     double_callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
                     &(CUpti_ResourceData){.context = CONTEXT});
 }
@@ -52,7 +55,8 @@ static void announce(struct call *call, CUpti_ApiCallbackSite site)
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionReturnValue = &call->result,
                                .context = CONTEXT,
-                               .correlationId = call->correlation};
+                               .correlationId = call->correlation,
+                               .symbolName = launched_symbol};
     bool has_runtime = double_settings.interface == THROUGH_RUNTIME;
     if (has_runtime && site == CUPTI_API_ENTER)
         double_callback(CUPTI_CB_DOMAIN_RUNTIME_API, call->runtime_id, &data);
@@ -68,10 +72,10 @@ static void announce(struct call *call, CUpti_ApiCallbackSite site)
                      *once = (announce(&call, CUPTI_API_ENTER), &call);                            \
          once; announce(&call, CUPTI_API_EXIT), once = NULL)
 
-static uint64_t schedule(uint64_t ns)
+static uint64_t schedule(size_t stream, uint64_t ns)
 {
     pthread_mutex_lock(&lock);
-    uint64_t *free_at = &stream_free_at[double_settings.stream];
+    uint64_t *free_at = &stream_free_at[stream];
     uint64_t earliest = double_now() + LATENCY_NS;
     uint64_t start = earliest > *free_at ? earliest : *free_at;
     *free_at = start + ns;
@@ -82,9 +86,10 @@ static uint64_t schedule(uint64_t ns)
 #define RECORD(record)                                                            \
     double_record(&(record), sizeof(record), offsetof(__typeof__(record), start), \
                   offsetof(__typeof__(record), end))
-#define SUBMIT(record, ns)                                                                   \
-    ((record).deviceId = double_settings.device, (record).streamId = double_settings.stream, \
-     (record).start = schedule(ns), (record).end = (record).start + (ns), RECORD(record))
+#define SUBMIT(record, ns)                                                                        \
+    ((record).deviceId = double_settings.device, (record).streamId = double_settings.stream,      \
+     (record).start = schedule(double_settings.stream, ns), (record).end = (record).start + (ns), \
+     RECORD(record))
 
 /* A length of 0 gives the record of a kernel for which device buffers had run out. */
 static void run_kernel(const char *symbol, uint64_t ns, uint32_t correlation, unsigned node)
@@ -105,6 +110,8 @@ static void run_kernel(const char *symbol, uint64_t ns, uint32_t correlation, un
         .graphId = node ? GRAPH_ID : 0,
         .graphNodeId = node ? (uint64_t)GRAPH_ID << 32 | node : 0,
     };
+    if (double_count_kernel)
+        double_count_kernel(ns);
     if (ns)
         SUBMIT(record, ns);
     else
@@ -113,6 +120,7 @@ static void run_kernel(const char *symbol, uint64_t ns, uint32_t correlation, un
 
 void double_launch(const char *symbol, uint64_t ns)
 {
+    launched_symbol = symbol;
     IN_CALL(cudaLaunchKernel_ptsz_v7000, cuLaunchKernel)
         run_kernel(symbol, ns, call.correlation, 0);
 }
@@ -165,14 +173,19 @@ void double_memset(uint64_t bytes)
     }
 }
 
+static void wait_until(uint64_t time)
+{
+    while (double_now() <= time)
+        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
+
 static void wait_for_streams(void)
 {
     for (int stream = 0; stream < STREAMS; stream++) {
         pthread_mutex_lock(&lock);
         uint64_t free_at = stream_free_at[stream];
         pthread_mutex_unlock(&lock);
-        while (double_now() <= free_at)
-            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+        wait_until(free_at);
     }
 }
 
@@ -182,7 +195,90 @@ void double_synchronize(void)
         wait_for_streams();
 }
 
-static _Thread_local CUcontext current;
+void double_switch_profiler(bool is_on)
+{
+    if (is_on)
+        IN_CALL(cudaProfilerStart_v4000, cuProfilerStart) {
+        }
+    else
+        IN_CALL(cudaProfilerStop_v4000, cuProfilerStop) {
+        }
+}
+
+CUresult cuInit(unsigned flags)
+{
+    (void)flags;
+    return getenv("DOUBLE_NO_DEVICE") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = current;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context)
+{
+    return cuCtxPushCurrent(context);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    *device = (CUdevice)double_settings.device;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    (void)device;
+    *context = CONTEXT;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
+{
+    (void)stream;
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
+/* A stream's handle is its number. */
+struct CUevent_st {
+    uint64_t time;
+};
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+    (void)flags;
+    *event = current ? calloc(1, sizeof **event) : NULL;
+    return *event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuEventDestroy(CUevent event)
+{
+    free(event);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+    event->time = schedule((uintptr_t)stream, 0);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+    wait_until(event->time);
+    return CUDA_SUCCESS;
+}
+
+/* The driver has both this name and a later one, which cuda.h would put here. */
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *ms, CUevent start, CUevent end)
+{
+    *ms = (float)(end->time - start->time) / 1e6F;
+    return end->time <= double_now() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
 
 CUresult cuCtxPushCurrent(CUcontext context)
 {

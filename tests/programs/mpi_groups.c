@@ -166,18 +166,30 @@ static void flushes(void)
     MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_SUM, WORLD);
 }
 
+static void paused(void)
+{
+    MPI_Comm comm;
+    kprof_logger *logger = kprof_logger_get("app");
+    KPROF_INFO(logger, "I am %d", rank);
+    MPI_Pcontrol(0);
+    MPI_Comm_dup(WORLD, &comm);
+    MPI_Ibarrier(comm, &request);
+    MPI_Pcontrol(1);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    for (int frame = 1; frame <= 2; frame++) {
+        kprof_frame();
+        MPI_Allreduce(in, out, 1, MPI_DOUBLE, MPI_SUM, comm);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct mpi_case cases[] = {
-        {"collectives", collectives},
-        {"in_place", in_place},
-        {"neighbors", neighbors},
-        {"communicators", communicators},
-        {"one_sided", one_sided},
-        {"files", files},
-        {"sleeps", sleeps},
-        {"flushes", flushes},
-        {0},
+        {"collectives", collectives}, {"in_place", in_place},
+        {"neighbors", neighbors},     {"communicators", communicators},
+        {"one_sided", one_sided},     {"files", files},
+        {"sleeps", sleeps},           {"flushes", flushes},
+        {"paused", paused},           {0},
     };
     return run_case(argc, argv, cases);
 }

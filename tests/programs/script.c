@@ -134,6 +134,26 @@ static char **kprof_step(char **w)
                w + 3;
     if (IS("note"))
         return kprof_note(w[1], w[2]), w + 3;
+    if (IS("frame"))
+        return kprof_frame(), w + 1;
+    if (IS("named-frame"))
+        return with_name(kprof_frame_named, w[1]), w + 2;
+    if (IS("end-frame"))
+        return kprof_frame_end(), w + 1;
+    if (IS("off"))
+        return kprof_pause(), w + 1;
+    if (IS("on"))
+        return kprof_resume(), w + 1;
+    if (IS("recording?"))
+        return printf("%d\n", kprof_is_recording()), w + 1;
+    if (IS("output"))
+        return printf("%d\n", kprof_set_output(w[1])), w + 2;
+    if (IS("collect"))
+        return printf("%d\n", kprof_metrics_start()), w + 1;
+    if (IS("collecting?"))
+        return printf("%d\n", kprof_metrics_are_running()), w + 1;
+    if (IS("cancel"))
+        return kprof_metrics_cancel(), w + 1;
     if (IS("filter"))
         return kprof_kernel_filter(w[1]), w + 2;
     if (IS("flush"))
@@ -146,6 +166,7 @@ void script_run(char **words)
     while (*words && strcmp(*words, "]") != 0) {
         errno = EDOM;
         char **next = kprof_step(words);
+        next = next ? next : script_logger_or_timer_step(words, iteration);
         CHECK(errno == EDOM);
         if (!next && !(next = control_step(words)) && script_more_steps)
             next = script_more_steps(words);
@@ -156,7 +177,10 @@ void script_run(char **words)
 
 int main(int argc, char **argv)
 {
+    static char buffer[BUFSIZ];
     (void)argc;
+    /* So that the first print does not ask the system about the stream, and change errno. */
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     script_run(argv + 1);
     return 0;
 }

@@ -25,6 +25,8 @@ static char **choice_step(char **w)
         return double_settings.interface = THROUGH_DRIVER, w + 1;
     if (IS("drop"))
         return double_drop_records((size_t)NUMBER(1)), w + 2;
+    if (IS("profiler"))
+        return double_switch_profiler(!strcmp(w[1], "start")), w + 2;
     if (IS("steal"))
         return double_steal_buffers(), w + 1;
     return NULL;

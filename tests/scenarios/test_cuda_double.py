@@ -220,3 +220,34 @@ def test_csv_may_start_with_comments_on_run_notes_and_device():
     assert [line.split(",")[0] for line in lines] == ["# run", "# notes", "# devices", "rank", "0"]
     assert lines[1] == '# notes,key=the mesh,"value=a,=b c",ranks=0'
     assert "model=Double H100" in lines[2]
+
+
+def test_kernels_belong_to_the_frame_and_capture_that_launched_them():
+    gpu("repeat 4 [ frame launch k 30000 ]", ASYNC_TRACE_FRAMES="2-3")
+    assert [(row["frame"], row["gpu_ns"]) for row in table("frames")] == [
+        (2, 30 * MS), (3, 30 * MS)]
+    assert [row["frame"] for row in table("dispatches")] == [2, 3]
+    assert summary("--capture", "1")["k"]["total_ns"] == 60 * MS
+
+
+@pytest.mark.parametrize("start, kept", [("cuda-profiler", "b"), ("now", "abc")])
+def test_cudas_profiler_calls_switch_recording_on_request(start, kept):
+    gpu("launch a 3 profiler start launch b 2 profiler stop launch c 1", ASYNC_TRACE_START=start)
+    assert "".join(kernel_calls()) == kept
+
+
+def test_an_nvtx_range_may_stand_for_the_frame():
+    gpu("repeat 3 [ nvtx-push step launch k 1 nvtx-pop ]", ASYNC_TRACE_FRAME_RANGE="step")
+    assert [row["frame"] for row in table("dispatches")] == [1, 2, 3]
+
+
+def test_cuda_steps_time_the_chosen_stream():
+    result = script("timer-stream 2 start mine stream 2 launch k 80000 stream 1 launch k 900000 "
+                    "elapsed", "script_cuda", ENABLE_PERFO_STEP="CUDA", ASYNC_TRACE=0)
+    assert 80 <= float(result.stdout) < 900 and result.stderr == ""
+
+
+def test_cuda_steps_without_a_device_say_so_once_and_go_on():
+    result = script("repeat 2 [ start s stop ] start s sleep 5 elapsed", "script_cuda",
+                    ENABLE_PERFO_STEP="CUDA", DOUBLE_NO_DEVICE=1)
+    assert "no usable GPU" in one_line(result.stderr) and float(result.stdout) >= 4.99

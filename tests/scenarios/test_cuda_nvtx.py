@@ -57,3 +57,16 @@ def test_another_tools_nvtx_is_not_taken_over():
     script("nvtx-push n nvtx-pop mark m", "script_cuda", NVTX_INJECTION64_PATH="/other/tool.so")
     assert calls() == {"m": 1}
     assert missing() == [("0", None, "NVTX ranges: another tool has set NVTX_INJECTION64_PATH")]
+
+
+def test_nvtx_steps_reach_another_tool_coloured_by_name():
+    result = script("start a n=1 start b stop switch a n=2 stop", ENABLE_PERFO_STEP="NVTX",
+                    ASYNC_TRACE=0, NVTX_INJECTION64_PATH=program("libnvtx_tool.so"))
+    lines = [line.partition(" ") for line in result.stdout.splitlines()]
+    assert [text for _, _, text in lines] == ["a [n=1]", "b", "", "", "a [n=2]", ""]
+    assert lines[0][0] == lines[4][0] != lines[1][0]
+
+
+def test_nvtx_steps_count_once_when_the_tool_is_kprof():
+    script("start a stop", ENABLE_PERFO_STEP="NVTX")
+    assert [row.name for row in rows("ranges")] == ["a"]

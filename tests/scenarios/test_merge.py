@@ -179,7 +179,7 @@ def test_a_bad_file_gets_one_line_and_leaves_the_old_report(spoil, cause):
 
 @pytest.mark.parametrize("options, cause", [
     ("--format xml", "md, csv"), ("--table x", "summary, tree"), ("--sort x", "total_ns"),
-    ("--top -1", "number of rows"), ("--ranks 1-", "0-3,8"), ("--ranks 5", "no rank 5"),
+    ("--top -1", "number of rows"), ("--ranks 2-1", "0-3,8"), ("--ranks 5", "no rank 5"),
     ("--from 1,5s", "1.5s"), ("--from 2 --to 1", "before"), ("--unit h", "ns, us"),
     ("--separator ab", "punctuation"), ("-o report.pdf", "ending"), ("a b", "one trace"),
     ("-f csv -t tree -t ranks", "one table"), ("-f md -o run.h5", "overwrite the trace"),

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from launch import BUILD, RUN, SOURCE
-from support import MS, calls, missing, run, run_mpi, summary, table
+from support import MS, calls, csv_rows, missing, run, run_mpi, summary, table
 
 EXAMPLE = BUILD / "examples/gpu"
 HAS_GPU = bool(shutil.which("nvidia-smi")) and run("nvidia-smi", "-L", status=None).returncode == 0
@@ -43,3 +43,23 @@ def test_pytorch_has_as_many_kernels_as_its_own_profiler_counts():
     counted = int(run(*training, "profile", 20).stdout.split()[0])
     run(RUN, *training, "plain", 20)
     assert {row["path"]: row["kernels"] for row in table("gpu-ranges")}["training"] == counted
+
+
+@needs_gpu
+def test_counters_give_the_bytes_that_a_kernel_copies_and_nested_ranges_add_up():
+    run_mpi(2, RUN, "--metrics", "dram__bytes_read.sum", "--frame-range", "step", EXAMPLE)
+    assert [row["state"] for row in table("collections")] == ["complete"]
+    read = {row["name"]: row["avg"] for row in table("metrics")}
+    assert read["step/first"] == pytest.approx(256 << 20, rel=0.05)
+    assert read["step"] == pytest.approx(read["step/first"] + read["step/second"], rel=0.05)
+
+
+@needs_gpu
+@pytest.mark.skipif(not shutil.which("ncu"), reason="needs Nsight Compute")
+def test_instruction_counts_agree_with_nsight_compute():
+    metric = "smsp__inst_executed.sum"
+    listing = run("ncu", "--csv", "--metrics", metric, "-k", "copy", "-c", 1, EXAMPLE).stdout
+    [theirs] = csv_rows(listing[listing.index('"ID"'):].partition("==")[0])
+    run(RUN, "--metrics", metric, "--frame-range", "step", "--metrics-per-kernel", 1, EXAMPLE)
+    ours = [row[metric] for row in table("dispatches", "--name", "demo::copy") if row[metric]]
+    assert ours == pytest.approx([float(theirs["Metric Value"].replace(",", ""))] * 2, rel=0.01)

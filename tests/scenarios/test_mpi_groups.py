@@ -1,10 +1,12 @@
 """Collectives, communicators, windows and files; programs/mpi_groups.c makes the rows."""
 import os
+import re
+from pathlib import Path
 
 import pytest
 from launch import program
 from support import (COLLECTIVE, COMPLETES, MS, NONE, POSTS, PROC_NULL, ROOT, calls, missing,
-                     mpi_rows, rows, run_mpi, summary, table, tree)
+                     mpi_rows, rows, run, run_mpi, summary, table, tree)
 
 RANKS = range(3)
 
@@ -114,3 +116,23 @@ def test_ranks_that_flush_together_are_all_in_the_file():
 def test_the_range_channel_alone_leaves_mpi_out():
     trace("sleeps", ASYNC_TRACE="range")
     assert tree() == {"step": 3, "step/work": 3} and missing() == []
+
+
+def test_pcontrol_switches_recording_and_requests_and_communicators_outlast_the_pause():
+    trace("paused")
+    assert [(row.name, row.comm, row.request) for row in mpi_rows(0)] == [
+        ("MPI_Wait", 3, 1), *[("MPI_Allreduce", 3, 0)] * 2]
+    assert rows("comms")[3].origin == "MPI_Comm_dup"
+    assert calls("--capture", "1") == {"MPI_Init": 3}
+    reductions = [[row.duration_ns for row in mpi_rows(rank)[1:]] for rank in RANKS]
+    assert [row["mpi_ns"] for row in table("frames")] == pytest.approx(
+        [sum(frame) / 3 for frame in zip(*reductions)], abs=1)
+
+
+def test_each_rank_logs_to_its_own_file_with_or_without_a_launcher():
+    trace("paused", ASYNC_TRACE="app", ASYNC_TRACE_OUTPUT_DIR="logs")
+    run(program("mpi_groups"), "paused", ASYNC_TRACE="app", ASYNC_TRACE_OUTPUT_DIR="logs",
+        ASAN_OPTIONS="detect_leaks=0")
+    assert {path.name: re.findall("I am .", path.read_text())
+            for path in Path("logs").iterdir()} == {
+        f"AsyncTrace_app_{rank}.log": [f"I am {rank}"] * (1 if rank else 2) for rank in RANKS}

@@ -69,7 +69,9 @@ TEST(channel_words_match_whole)
     setenv("ASYNC_TRACE", "MPI,ranges; cuda_x:nvtx off", 1);
     settings_load(&settings, false);
     assert_int_equal(settings.trace.channels, CHANNEL_MPI | CHANNEL_NVTX);
-    assert_string_equal(settings.trace.names, "ranges cuda_x ");
+    assert_int_equal(settings.trace.count, 4);
+    assert_int_equal(words_find(&settings.trace, "CUDA_X"), 2);
+    assert_int_equal(words_find(&settings.trace, "CUD"), -1);
 }
 
 TEST(lists_are_short_and_keep_their_order)

@@ -70,7 +70,7 @@ static bool sweep(struct report *report, struct device *device)
     size_t count = device->ranks->len * COUNT_OF(tables);
     g_autofree struct stream *streams = g_new(struct stream, count);
     for (size_t i = 0; i < count; i++)
-        stream_open(&streams[i], report, device->ranks->pdata[i / COUNT_OF(tables)],
+        stream_open(&streams[i], report->trace, device->ranks->pdata[i / COUNT_OF(tables)],
                     tables[i % COUNT_OF(tables)], BY_START);
     for (int set = 0; set < SETS; set++)
         device->covers[set].until_ns = INT64_MIN;
@@ -103,12 +103,14 @@ static void add_row(struct table *table, const struct device *device)
 {
     int64_t from_ns = INT64_MAX;
     int64_t to_ns = INT64_MIN;
+    int64_t unseen_ns = INT64_MAX; /* the least that any of its ranks was not recorded for */
     g_autofree int *ranks = g_new(int, device->ranks->len);
     for (size_t i = 0; i < device->ranks->len; i++) {
         const struct rank_profile *rank = device->ranks->pdata[i];
         ranks[i] = rank->process.rank;
         from_ns = MIN(from_ns, rank->from_ns);
         to_ns = MAX(to_ns, rank->to_ns);
+        unseen_ns = MIN(unseen_ns, rank->to_ns - rank->from_ns - rank->wall_ns);
     }
     g_autofree char *list = intlist_format(ranks, device->ranks->len);
     const struct cover *covers = device->covers;
@@ -117,7 +119,8 @@ static void add_row(struct table *table, const struct device *device)
               TEXT(device->row->model), TEXT(device->row->uuid), TEXT(list),
               INTEGER(device->row->multiprocessors), INTEGER(device->row->clock_khz / 1000),
               INTEGER(device->row->memory_clock_khz / 1000), INTEGER(covers[COMPUTE].ns),
-              cell_quotient((double)covers[COMPUTE].ns, (double)to_ns - (double)from_ns, 100),
+              cell_quotient((double)covers[COMPUTE].ns,
+                            (double)to_ns - (double)from_ns - (double)unseen_ns, 100),
               INTEGER(covers[COMMUNICATION].ns), hidden_share(device, COMMUNICATION),
               INTEGER(covers[COPY].ns), hidden_share(device, COPY), INTEGER(device->copy_bytes),
               cell_quotient((double)device->copy_bytes, (double)device->copy_ns, 1));
@@ -136,8 +139,8 @@ static GPtrArray *list_devices(const struct profile *profile)
     g_autoptr(GHashTable) by_uuid = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < profile->ranks->len; i++) {
         struct rank_profile *rank = &g_array_index(profile->ranks, struct rank_profile, i);
-        for (size_t k = 0; k < rank->devices->len; k++) {
-            const struct device_row *row = &g_array_index(rank->devices, struct device_row, k);
+        for (size_t k = 0; k < KEPT_COUNT(rank, DEVICES); k++) {
+            const struct device_row *row = KEPT(rank, DEVICES, device_row, k);
             struct device *device = g_hash_table_lookup(by_uuid, row->uuid);
             if (!device) {
                 device = g_memdup2(&(struct device){.row = row, .ranks = g_ptr_array_new()},

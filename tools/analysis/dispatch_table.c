@@ -1,16 +1,18 @@
 /* Every kernel launch, streamed rank by rank in launch order. */
 #include "analysis/launches.h"
+#include "analysis/metric_tables.h"
 #include "analysis/occupancy.h"
 
 enum {
     BATCH_ROWS = 1024,
-    COLUMN_DURATION = 6
+    COLUMN_DURATION = 7
 };
 
 struct source {
     struct report *report;
     size_t next_rank;
-    struct stream stream;
+    struct stream stream, frames;
+    struct metric_columns *metrics;
     uint64_t launches; /* on this rank so far */
 };
 
@@ -19,20 +21,39 @@ static struct cell if_tied(const struct kernel_row *row, struct cell cell)
     return row->event.flags & FLAG_UNTIED ? NO_VALUE : cell;
 }
 
+static struct cell if_timed(const struct kernel_row *row, struct cell cell)
+{
+    return row->event.flags & FLAG_UNTIMED ? NO_VALUE : cell;
+}
+
+static struct cell frame_of(struct source *source, const struct kernel_row *row)
+{
+    const struct frame_row *frame =
+        frame_at(&source->frames, launch_ns(&row->event, row->queue_ns));
+    return frame ? INTEGER(frame->frame) : NO_VALUE;
+}
+
 /* The cells up to the shape, for a kernel or for the launch of the graph that it starts. */
 #define LAUNCH_CELLS(source, row, name)                                                       \
     INTEGER((source)->stream.rank->process.rank), if_tied(row, INTEGER((row)->event.thread)), \
         INTEGER((source)->launches), name,                                                    \
         TEXT(node_path((source)->report->profile,                                             \
                        stream_node(&(source)->stream, &(row)->event)->parent)),               \
-        INTEGER((row)->event.start_ns), INTEGER((row)->event.duration_ns),                    \
-        if_tied(row, INTEGER((row)->queue_ns)), INTEGER((row)->device),                       \
+        frame_of(source, row), INTEGER((row)->event.start_ns),                                \
+        if_timed(row, INTEGER((row)->event.duration_ns)),                                     \
+        if_timed(row, if_tied(row, INTEGER((row)->queue_ns))), INTEGER((row)->device),        \
         (row)->graph ? INTEGER((row)->graph) : NO_VALUE
 
 static void add_kernel(struct table *table, struct row *graph, const struct kernel_row *row)
 {
-    const struct source *source = table->source;
+    struct source *source = table->source;
     const struct entry *entry = stream_node(&source->stream, &row->event)->entry;
+    if (row->event.flags & FLAG_UNTIMED) {
+        struct row *added =
+            table_add(table, NULL, LAUNCH_CELLS(source, row, NAME(entry->name, entry->brief)));
+        metric_columns_fill(source->metrics, added, source->stream.rank, row->correlation);
+        return;
+    }
     table_add(table, graph, LAUNCH_CELLS(source, row, NAME(entry->name, entry->brief)),
               row->graph ? INTEGER(row->graph_node) : NO_VALUE, INTEGER(row->stream),
               INTEGER(row->grid_x), INTEGER(row->grid_y), INTEGER(row->grid_z),
@@ -43,7 +64,7 @@ static void add_kernel(struct table *table, struct row *graph, const struct kern
 
 static struct row *add_graph(struct table *table, const struct kernel_row *first)
 {
-    const struct source *source = table->source;
+    struct source *source = table->source;
     return table_add(table, NULL, LAUNCH_CELLS(source, first, TEXT("(graph)")));
 }
 
@@ -58,9 +79,8 @@ static void add_launch(struct table *table)
     int64_t graph_start_ns = 0;
     source->launches++;
     do {
-        struct event part;
         row = (const struct kernel_row *)stream_next(stream);
-        if (!stream_clip(stream, &row->event, &part))
+        if (!stream_shows(stream, &row->event))
             continue;
         if (row->graph && !graph) {
             graph = add_graph(table, row);
@@ -85,26 +105,35 @@ static bool refill(struct table *table)
                 return true;
             add_launch(table);
         }
-        table->has_failed = source->stream.has_failed;
+        table->has_failed = source->stream.has_failed || source->frames.has_failed;
         stream_close(&source->stream);
+        stream_close(&source->frames);
         if (table->has_failed || source->next_rank == ranks->len)
             return false;
-        stream_open(&source->stream, source->report,
+        stream_open(&source->stream, source->report->trace,
                     &g_array_index(ranks, struct rank_profile, source->next_rank++), TABLE_KERNELS,
                     BY_LAUNCH);
+        stream_open(&source->frames, source->report->trace, source->stream.rank, TABLE_FRAMES,
+                    BY_START);
         source->launches = 0;
     }
 }
 
 static void release(void *data)
 {
-    stream_close(&((struct source *)data)->stream);
+    struct source *source = data;
+    stream_close(&source->stream);
+    stream_close(&source->frames);
+    metric_columns_free(source->metrics);
     g_free(data);
 }
 
 static void fill_dispatches(struct table *table, struct report *report)
 {
-    table->source = g_memdup2(&(struct source){.report = report}, sizeof(struct source));
+    table->source = g_memdup2(
+        &(struct source){.report = report,
+                         .metrics = metric_columns_add(table, report->profile, PER_LAUNCH)},
+        sizeof(struct source));
     table->release_source = release;
     table->refill = refill;
 }
@@ -114,6 +143,7 @@ const struct report_table dispatches_table = {
         .name = "dispatches",
         .title = "Kernel launches",
         .is_streamed = true,
+        .is_on_request = true,
         .columns =
             (const struct column[]){
                 {"rank", "rank", CELL_ID, PANEL_1},
@@ -121,6 +151,7 @@ const struct report_table dispatches_table = {
                 {"launch", "launch", CELL_ID, PANEL_1},
                 {"name", "name", CELL_TEXT, PANEL_1},
                 {"range", "range", CELL_TEXT, PANEL_1},
+                {"frame", "frame", CELL_ID, PANEL_1},
                 {"start_ns", "at", CELL_TIME, PANEL_1},
                 [COLUMN_DURATION] = {"duration_ns", "duration", CELL_TIME, PANEL_1},
                 {"queue_ns", "queued", CELL_TIME, PANEL_1},

@@ -8,6 +8,13 @@ static bool is_counter(const struct entry *entry)
     return !strcmp(entry->kind, "counter");
 }
 
+/* The others have tables of their own. */
+static bool is_summed(const struct entry *entry)
+{
+    return !is_counter(entry) && strcmp(entry->kind, "log") != 0 &&
+           strcmp(entry->kind, "frame") != 0;
+}
+
 /* A cell that only an entry with a duration has. */
 static struct cell timed(const struct entry *entry, struct cell cell)
 {
@@ -36,7 +43,7 @@ static void fill_summary(struct table *table, struct report *report)
     for (size_t i = 0; i < profile->entries->len; i++) {
         const struct entry *e = profile->entries->pdata[i];
         const struct statistics *s = &e->statistics;
-        if (s->sums.calls == 0 || is_counter(e))
+        if (s->sums.calls == 0 || !is_summed(e))
             continue;
         table_add(table, NULL, TEXT(e->kind), NAME(e->name, e->brief), INTEGER(s->ranks),
                   INTEGER(s->sums.calls), INTEGER(s->sums.bytes), INTEGER(s->total_ns),
@@ -112,7 +119,7 @@ static void fill_tree(struct table *table, struct report *report)
     g_autofree struct row **rows = g_new0(struct row *, profile->nodes->len);
     for (size_t i = 0; i < profile->nodes->len; i++) {
         struct node *node = profile->nodes->pdata[i];
-        if (node->statistics.sums.calls > 0 && !is_counter(node->entry) &&
+        if (node->statistics.sums.calls > 0 && is_summed(node->entry) &&
             node->entry->use == ON_HOST)
             add_node(table, profile, rows, node);
     }
@@ -180,4 +187,48 @@ const struct report_table counters_table = {
             },
     },
     fill_counters,
+};
+
+static void fill_steps(struct table *table, struct report *report)
+{
+    const struct profile *profile = report->profile;
+    for (size_t i = 0; i < profile->entries->len; i++) {
+        const struct entry *e = profile->entries->pdata[i];
+        const struct statistics *s = &e->statistics;
+        if (strcmp(e->kind, "step") != 0 || s->sums.calls == 0)
+            continue;
+        /* Its name is "task [key=value, …]". */
+        const char *bracket =
+            g_str_has_suffix(e->name, "]") && strchr(e->name, '=') ? strstr(e->name, " [") : NULL;
+        g_autofree char *task =
+            g_strndup(e->name, bracket ? (size_t)(bracket - e->name) : strlen(e->name));
+        g_autofree char *parameters =
+            bracket ? g_strndup(bracket + 2, strlen(bracket) - 3) : g_strdup("");
+        table_add(table, NULL, TEXT(task), TEXT(parameters), INTEGER(s->ranks),
+                  INTEGER(s->sums.calls), INTEGER(s->rank_min_ns),
+                  cell_average(s->total_ns, s->ranks), INTEGER(s->rank_max_ns),
+                  INTEGER(s->max_rank), cell_imbalance(s));
+    }
+}
+
+const struct report_table steps_table = {
+    {
+        .name = "steps",
+        .title = "Steps",
+        .captions = {"Each rank's total, among those that ran the step."},
+        .columns =
+            (const struct column[]){
+                {"name", "task", CELL_TEXT, PANEL_1},
+                {"parameters", "parameters", CELL_TEXT, PANEL_1},
+                {"ranks", "ranks", CELL_COUNT, PANEL_1},
+                {"calls", "calls", CELL_COUNT, PANEL_1},
+                {"rank_min_ns", "min", CELL_TIME, PANEL_1},
+                {"rank_avg_ns", "avg", CELL_TIME, PANEL_1},
+                {"rank_max_ns", "max", CELL_TIME, PANEL_1},
+                {"max_rank", "max rank", CELL_ID, PANEL_1},
+                {"imbalance", "imbalance", CELL_RATIO, PANEL_1},
+                {0},
+            },
+    },
+    fill_steps,
 };

@@ -16,14 +16,3 @@ ALWAYS_INLINE const char *event_damage(const struct event *event, size_t path_co
         return "a row has an impossible time";
     return NULL;
 }
-
-/* Cuts the event to a window. False if none of it is inside. */
-ALWAYS_INLINE bool event_clip(struct event *event, int64_t from_ns, int64_t to_ns)
-{
-    int64_t end_ns = event->start_ns + event->duration_ns;
-    if (event->start_ns >= to_ns || (event->start_ns < from_ns && end_ns <= from_ns))
-        return false;
-    event->start_ns = MAX(event->start_ns, from_ns);
-    event->duration_ns = MIN(end_ns, to_ns) - event->start_ns;
-    return true;
-}

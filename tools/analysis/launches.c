@@ -9,9 +9,9 @@ enum {
 const struct device_row *device_numbered(const struct rank_profile *rank, uint32_t number)
 {
     static const struct device_row unknown = {.model = "unknown", .uuid = ""};
-    for (size_t i = 0; i < rank->devices->len; i++)
-        if (g_array_index(rank->devices, struct device_row, i).device == number)
-            return &g_array_index(rank->devices, struct device_row, i);
+    for (size_t i = 0; i < KEPT_COUNT(rank, DEVICES); i++)
+        if (KEPT(rank, DEVICES, device_row, i)->device == number)
+            return KEPT(rank, DEVICES, device_row, i);
     return &unknown;
 }
 
@@ -65,7 +65,8 @@ static int64_t keep_longest(GArray *longest, size_t count)
     return g_array_index(longest, struct launch, count - 1).duration_ns;
 }
 
-static void add_rank(struct launches *launches, struct stream *stream, size_t count)
+static void add_rank(struct launches *launches, struct stream *stream, const char *pattern,
+                     size_t count)
 {
     int64_t to_pass_ns = keep_longest(launches->longest, count);
     for (const struct event *event; (event = stream_next(stream));) {
@@ -73,7 +74,7 @@ static void add_rank(struct launches *launches, struct stream *stream, size_t co
             find_kernel(launches, stream, (const struct kernel_row *)event);
         struct event part;
         kernel->seen_on_rank++;
-        if (!stream_clip(stream, event, &part))
+        if (event->flags & FLAG_UNTIMED || !stream_clip(stream, event, &part))
             continue;
         struct launch launch = {
             kernel,
@@ -92,7 +93,7 @@ static void add_rank(struct launches *launches, struct stream *stream, size_t co
         kernel->total_ns += (uint64_t)launch.duration_ns;
         launches->total_ns += (uint64_t)launch.duration_ns;
         if (launch.duration_ns > to_pass_ns &&
-            name_matches(stream->report->pattern, kernel->entry->name, kernel->entry->brief))
+            name_matches(pattern, kernel->entry->name, kernel->entry->brief))
             g_array_append_val(launches->longest, launch);
         if (launches->longest->len / 2 > count)
             to_pass_ns = keep_longest(launches->longest, count);
@@ -113,9 +114,9 @@ const struct launches *launches_of(struct report *report)
     for (size_t i = 0; i < ranks->len && !launches->has_failed; i++) {
         progress_show("reading kernels", (double)i / ranks->len);
         struct stream stream;
-        stream_open(&stream, report, &g_array_index(ranks, struct rank_profile, i), TABLE_KERNELS,
-                    BY_LAUNCH);
-        add_rank(launches, &stream, count);
+        stream_open(&stream, report->trace, &g_array_index(ranks, struct rank_profile, i),
+                    TABLE_KERNELS, BY_LAUNCH);
+        add_rank(launches, &stream, report->pattern, count);
         launches->has_failed = stream.has_failed;
         stream_close(&stream);
     }

@@ -1,6 +1,7 @@
 /* One pass over all kernels in launch order: sums for each kernel, and the longest launches. */
 #pragma once
 
+#include "analysis/report.h"
 #include "analysis/stream.h"
 
 /* One launch, and how to find it again. */

@@ -1,12 +1,15 @@
 #include "analysis/profile.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/catalog.h"
+#include "analysis/counter_frames.h"
 #include "analysis/fold.h"
 #include "analysis/remarks.h"
 #include "analysis/scan.h"
 #include "analysis/tally.h"
+#include "common/progress.h"
 
 enum {
     MAX_TREE_DEPTH = 1024
@@ -14,6 +17,9 @@ enum {
 
 /* The year 2116. */
 #define MAX_TIME_NS (INT64_C(1) << 62)
+
+static const enum table_id kept_tables[] = {TABLE_DEVICES, TABLE_SWITCHES, TABLE_COLLECTIONS,
+                                            TABLE_METRICS};
 
 struct builder {
     struct profile *profile;
@@ -89,19 +95,17 @@ static bool take_process(struct rank_state *state, const struct definitions *def
     process->rank = state->rank;
     keep_text(profile, TABLE_PROCESS, process);
     rank.nodes = g_ptr_array_new();
-    rank.devices = g_array_copy(definitions->tables[TABLE_DEVICES]);
-    for (size_t i = 0; i < rank.devices->len; i++)
-        keep_text(profile, TABLE_DEVICES, &g_array_index(rank.devices, struct device_row, i));
+    for (size_t k = 0; k < COUNT_OF(kept_tables); k++) {
+        enum table_id table = kept_tables[k];
+        rank.kept[table] = g_array_copy(definitions->tables[table]);
+        for (size_t i = 0; i < rank.kept[table]->len; i++)
+            keep_text(profile, table, rank.kept[table]->data + i * schema[table].row_bytes);
+    }
 
     int64_t origin_ns = rank.origin_ns =
         process->start_ns - (process->start_unix_ns ? process->start_unix_ns - run_start_ns : 0);
-    const struct selection *selection = builder->selection;
-    state->whole.from_ns =
-        selection->from_ns == INT64_MIN ? INT64_MIN : origin_ns + selection->from_ns;
-    state->whole.to_ns = selection->to_ns == INT64_MAX ? INT64_MAX : origin_ns + selection->to_ns;
-    rank.from_ns = MAX(process->start_ns, state->whole.from_ns) - origin_ns;
-    rank.to_ns = MAX(rank.from_ns, MIN(process->end_ns, state->whole.to_ns) - origin_ns);
-    profile->wall_ns += (uint64_t)(rank.to_ns - rank.from_ns);
+    rank.from_ns = MAX(process->start_ns - origin_ns, builder->selection->from_ns);
+    rank.to_ns = MAX(rank.from_ns, MIN(process->end_ns - origin_ns, builder->selection->to_ns));
     state->index = profile->ranks->len;
     g_array_append_val(profile->ranks, rank);
 
@@ -109,6 +113,27 @@ static bool take_process(struct rank_state *state, const struct definitions *def
         g_autofree char *cause = g_strconcat("the run is incomplete: ", process->state, NULL);
         profile_add_loss(profile, state->rank, cause, 0);
     }
+    return true;
+}
+
+static bool take_view(struct rank_state *state)
+{
+    struct builder *builder = state->builder;
+    struct profile *profile = builder->profile;
+    struct rank_profile *rank = rank_of(state);
+    const GArray *switches = rank->kept[TABLE_SWITCHES];
+    if (!view_init(&rank->view, builder->selection, switches, rank->origin_ns))
+        return trace_damaged(builder->trace, state->rank, TABLE_SWITCHES, "its times do not rise");
+    if (switches->len > 0)
+        profile_add_loss(profile, state->rank,
+                         "events outside the captures, where recording was off", 0);
+    if (g_hash_table_size(profile->counter_frames) > 0 &&
+        !hide_counter_frames(profile, builder->trace, rank))
+        return false;
+    rank->wall_ns = view_time_ns(&rank->view, rank->from_ns, rank->to_ns);
+    profile->wall_ns += (uint64_t)rank->wall_ns;
+    state->whole.view = rank->view;
+    state->whole.origin_ns = rank->origin_ns;
     return true;
 }
 
@@ -143,15 +168,17 @@ static void *begin_rank(void *context, struct group *group, int rank)
     state->rank = rank;
     struct definitions definitions;
     definitions_init(&definitions);
-    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
-                                           TABLE_DEVICES};
+    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
         ok = group_read(group, needed[i], &definitions);
-    if (ok && take_process(state, &definitions) && take_paths(state, &definitions)) {
+    for (size_t i = 0; ok && i < COUNT_OF(kept_tables); i++)
+        ok = group_read(group, kept_tables[i], &definitions);
+    ok = ok && take_process(state, &definitions) && take_paths(state, &definitions);
+    for (int table = 0; ok && table < EVENT_TABLE_COUNT; table++)
+        rank_of(state)->has_events[table] = group_batches(group, table) > 0;
+    if (ok && take_view(state)) {
         take_remarks(state->builder->profile, rank, &definitions);
-        for (int table = 0; table < EVENT_TABLE_COUNT; table++)
-            rank_of(state)->has_events[table] = group_batches(group, table) > 0;
     } else {
         g_clear_pointer(&state, free_state);
     }
@@ -226,6 +253,19 @@ static void note_absent_ranks(struct builder *builder)
                 1);
 }
 
+static bool check_capture(const struct profile *profile, uint64_t wanted)
+{
+    uint64_t last = 0;
+    for (size_t i = 0; i < profile->ranks->len; i++) {
+        const struct rank_profile *rank = profile_rank(profile, i);
+        last = MAX(last, KEPT_COUNT(rank, SWITCHES) == 0);
+        for (size_t k = 0; k < KEPT_COUNT(rank, SWITCHES); k++)
+            last = MAX(last, KEPT(rank, SWITCHES, switch_row, k)->capture);
+    }
+    return wanted <= last ||
+           FAIL("there is no capture %" PRIu64 "; the run has %" PRIu64, wanted, last);
+}
+
 static void free_entry(void *data)
 {
     histogram_free(((struct entry *)data)->durations);
@@ -240,8 +280,11 @@ static void free_node(void *data)
 
 static void clear_rank(void *data)
 {
-    g_ptr_array_unref(((struct rank_profile *)data)->nodes);
-    g_array_unref(((struct rank_profile *)data)->devices);
+    struct rank_profile *rank = data;
+    g_ptr_array_unref(rank->nodes);
+    for (size_t i = 0; i < COUNT_OF(kept_tables); i++)
+        g_array_unref(rank->kept[kept_tables[i]]);
+    view_destroy(&rank->view);
 }
 
 struct profile *profile_build(struct trace *trace, const struct selection *selection)
@@ -254,6 +297,7 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .ranks = g_array_new(false, false, sizeof(struct rank_profile)),
         .notes = remarks_new(),
         .losses = remarks_new(),
+        .counter_frames = g_hash_table_new(NULL, NULL),
         .text = g_string_chunk_new(4096),
     };
     struct builder builder = {profile, trace, selection, catalog_new(profile), {0}};
@@ -261,9 +305,10 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
 
-    static const struct visitor visitor = {TALLY_ROW_BYTES, begin_rank, enter, rows,
-                                           leave,           end_rank};
-    bool ok = scan(trace, selection, &visitor, &builder);
+    static const struct visitor visitor = {
+        tally_wanted_bytes, begin_rank, enter, rows, leave, end_rank};
+    bool ok = find_counter_frames(profile, trace) && scan(trace, selection, &visitor, &builder) &&
+              check_capture(profile, selection->capture);
     note_absent_ranks(&builder);
     catalog_free(builder.catalog);
 
@@ -286,6 +331,7 @@ void profile_free(struct profile *profile)
     g_array_unref(profile->ranks);
     g_hash_table_unref(profile->notes);
     g_hash_table_unref(profile->losses);
+    g_hash_table_unref(profile->counter_frames);
     g_free(profile->outside.gpu);
     g_string_chunk_free(profile->text);
     g_free(profile);

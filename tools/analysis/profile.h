@@ -3,6 +3,7 @@
 
 #include "analysis/histogram.h"
 #include "analysis/selection.h"
+#include "analysis/view.h"
 #include "store/trace.h"
 
 /* Sums over events. Unsigned, so that a damaged file can only wrap them. */
@@ -68,9 +69,11 @@ struct rank_profile {
     int64_t from_ns, to_ns; /* the selected part of its life, since the run began */
     int64_t origin_ns;      /* what its clock read when the run began */
     uint64_t mpi_ns;
-    uint64_t mpi_setup_ns; /* the part in MPI_Init and MPI_Finalize */
-    GPtrArray *nodes;      /* by path */
-    GArray *devices;       /* struct device_row */
+    uint64_t mpi_setup_ns;     /* the part in MPI_Init and MPI_Finalize */
+    GPtrArray *nodes;          /* by path */
+    GArray *kept[TABLE_COUNT]; /* devices, switches, collections and metrics */
+    struct view view;
+    int64_t wall_ns; /* the part of its life that the view shows */
     bool has_events[EVENT_TABLE_COUNT];
 };
 
@@ -89,8 +92,9 @@ struct profile {
     GArray *ranks;     /* struct rank_profile, by rising rank */
     GHashTable *notes; /* a set of struct remark */
     GHashTable *losses;
-    struct node outside; /* stands for no range, in `gpu` */
-    uint64_t wall_ns;    /* summed over ranks: what percentages are of */
+    GHashTable *counter_frames; /* the set of those in which any rank collected */
+    struct node outside;        /* stands for no range, in `gpu` */
+    uint64_t wall_ns;           /* summed over ranks: what percentages are of */
     GStringChunk *text;
 };
 
@@ -104,3 +108,11 @@ const char *node_path(const struct profile *profile, struct node *node);
 bool entry_is_mpi_setup(const struct entry *entry);
 
 void profile_add_loss(struct profile *profile, int rank, const char *cause, uint64_t count);
+
+#define KEPT_COUNT(rank, id) ((rank)->kept[TABLE_##id]->len)
+#define KEPT(rank, id, type, index) (&g_array_index((rank)->kept[TABLE_##id], struct type, index))
+
+static inline const struct rank_profile *profile_rank(const struct profile *profile, size_t index)
+{
+    return &g_array_index(profile->ranks, struct rank_profile, index);
+}

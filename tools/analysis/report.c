@@ -3,10 +3,25 @@
 #include "analysis/launches.h"
 
 const struct report_table *const report_tables[] = {
-    &missing_table, &run_table,         &notes_table,
-    &summary_table, &tree_table,        &counters_table,
-    &kernels_table, &top_kernels_table, &gpu_ranges_table,
-    &devices_table, &ranks_table,       &dispatches_table,
+    &missing_table,
+    &run_table,
+    &notes_table,
+    &captures_table,
+    &summary_table,
+    &tree_table,
+    &steps_table,
+    &counters_table,
+    &kernels_table,
+    &top_kernels_table,
+    &gpu_ranges_table,
+    &devices_table,
+    &collections_table,
+    &metrics_table,
+    &ranks_table,
+    &frames_table,
+    &log_table,
+    &dispatches_table,
+    &metrics_by_range_table,
     NULL,
 };
 

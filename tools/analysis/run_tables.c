@@ -148,7 +148,7 @@ static void fill_ranks(struct table *table, struct report *report)
     for (size_t i = 0; i < profile->ranks->len; i++) {
         const struct rank_profile *rank = &g_array_index(profile->ranks, struct rank_profile, i);
         const struct process_row *process = &rank->process;
-        int64_t wall_ns = rank->to_ns - rank->from_ns;
+        int64_t wall_ns = rank->wall_ns;
         table_add(table, NULL, INTEGER(process->rank), TEXT(process->host), INTEGER(process->pid),
                   TEXT(process->binding), INTEGER(wall_ns),
                   process->cpu_ns ? INTEGER(process->cpu_ns) : NO_VALUE,

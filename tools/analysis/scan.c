@@ -138,7 +138,7 @@ static const char *visit_batch(struct worker *worker)
     const char *damage = NULL;
     for (size_t first = 0; !damage && first < batch->rows; first += piece) {
         size_t count = MIN(piece, batch->rows - first);
-        batch_rows(batch, first, count, visitor->wanted_bytes, rows);
+        batch_rows(batch, first, count, visitor->wanted_bytes(worker->table), rows);
         damage = visitor->rows(worker->visit->state, worker->index, worker->table, rows, count);
     }
     return damage;

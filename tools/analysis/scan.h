@@ -12,7 +12,7 @@ enum {
 /* All but `rows` run one at a time. `worker` is below MAX_WORKERS. */
 struct visitor {
     /* How much of the start of each row is looked at. */
-    size_t wanted_bytes;
+    size_t (*wanted_bytes)(enum table_id table);
     /* Returns the rank's state, or NULL after reporting an error. */
     void *(*begin_rank)(void *context, struct group *group, int rank);
     void (*enter)(void *rank_state, int worker);

@@ -1,46 +1,24 @@
 #include "analysis/selection.h"
 
-#include <string.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/intlist.h"
 #include "common/progress.h"
 
-static bool take_number(const char **text, guint64 *value)
-{
-    *text += strspn(*text, " ");
-    if (!g_ascii_isdigit(**text))
-        return false;
-    *value = g_ascii_strtoull(*text, (char **)text, 10);
-    return true;
-}
-
-/* Takes `sign` and a number, if the sign is there. */
-static bool take_optional(const char **text, char sign, guint64 *value)
-{
-    const char *next = *text + strspn(*text, " ");
-    if (*next != sign)
-        return true;
-    *text = next + 1;
-    return take_number(text, value);
-}
-
-static bool mark_ranks(const char *list, bool *chosen, guint64 ranks)
+static bool mark_ranks(const char *list, bool *chosen, uint64_t ranks)
 {
     const char *text = list;
     do {
-        guint64 first = 0;
-        guint64 step = 1;
-        bool ok = take_number(&text, &first);
-        guint64 last = first;
-        if (!ok || !take_optional(&text, '-', &last) || !take_optional(&text, ':', &step) ||
-            last < first || step == 0)
+        struct span span;
+        if (!intlist_next(&text, &span))
             return FAIL("\"%s\" is not a list of ranks such as 0-3,8,16-31:4", list);
+        uint64_t last = span.last == OPEN_ENDED ? MAX(span.first, ranks - 1) : span.last;
         if (last >= ranks)
-            return FAIL("there is no rank %" G_GUINT64_FORMAT "; the run has ranks 0 to %d", last,
-                        (int)ranks - 1);
-        for (guint64 rank = first; rank <= last; rank += MIN(step, ranks))
+            return FAIL("there is no rank %" PRIu64 "; the run has ranks 0 to %" PRIu64, last,
+                        ranks - 1);
+        for (uint64_t rank = span.first; rank <= last; rank += span.step)
             chosen[rank] = true;
-        text += strspn(text, ",; \t\r\n");
     } while (*text);
     return true;
 }

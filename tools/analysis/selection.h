@@ -8,9 +8,10 @@
 struct selection {
     bool *ranks;            /* by rank; NULL for all */
     int64_t from_ns, to_ns; /* since the run began */
+    guint64 capture;        /* 0 for all */
 };
 
-#define WHOLE_RUN ((struct selection){NULL, INT64_MIN, INT64_MAX})
+#define WHOLE_RUN ((struct selection){NULL, INT64_MIN, INT64_MAX, 0})
 
 static inline bool selection_has_rank(const struct selection *selection, int rank)
 {

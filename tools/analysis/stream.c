@@ -7,18 +7,18 @@ enum {
     WINDOW_ROWS = 32768
 };
 
-void stream_open(struct stream *stream, struct report *report, const struct rank_profile *rank,
+void stream_open(struct stream *stream, struct trace *trace, const struct rank_profile *rank,
                  enum table_id table, enum stream_order order)
 {
     *stream = (struct stream){
-        .report = report,
+        .trace = trace,
         .rank = rank,
         .table = table,
         .order = order,
         .rows = g_array_new(false, false, (unsigned)schema[table].row_bytes),
     };
     if (rank->has_events[table])
-        stream->has_failed = !(stream->group = group_open(report->trace, rank->process.rank));
+        stream->has_failed = !(stream->group = group_open(trace, rank->process.rank));
 }
 
 void stream_close(struct stream *stream)
@@ -85,8 +85,8 @@ static void refill(struct stream *stream)
             !group_fetch(stream->group, stream->table, stream->next_batch++, &batch);
         const char *damage = stream->has_failed ? NULL : add_batch(stream, &batch);
         if (damage)
-            stream->has_failed = !trace_damaged(stream->report->trace, stream->rank->process.rank,
-                                                stream->table, damage);
+            stream->has_failed =
+                !trace_damaged(stream->trace, stream->rank->process.rank, stream->table, damage);
     }
     batch_destroy(&batch);
     sort(stream);
@@ -128,5 +128,21 @@ struct stream *stream_earliest(struct stream *streams, size_t count)
 bool stream_clip(const struct stream *stream, const struct event *event, struct event *part)
 {
     *part = *event;
-    return event_clip(part, stream->report->selection.from_ns, stream->report->selection.to_ns);
+    return view_clip(&stream->rank->view, stream->table, event, part);
+}
+
+bool stream_shows(const struct stream *stream, const struct event *event)
+{
+    struct view listed = stream->rank->view;
+    listed.untimed = listed.unrecorded;
+    struct event part = *event;
+    return view_clip(&listed, stream->table, event, &part);
+}
+
+const struct frame_row *frame_at(struct stream *frames, int64_t ns)
+{
+    const struct event *frame;
+    while ((frame = stream_peek(frames)) && frame->start_ns + frame->duration_ns < ns)
+        stream_next(frames);
+    return frame && frame->start_ns <= ns ? (const struct frame_row *)frame : NULL;
 }

@@ -2,7 +2,7 @@
  * in order, so sorting within a window is enough. Times count from the run's start. */
 #pragma once
 
-#include "analysis/report.h"
+#include "analysis/profile.h"
 
 enum stream_order {
     BY_START,
@@ -10,7 +10,7 @@ enum stream_order {
 };
 
 struct stream {
-    struct report *report;
+    struct trace *trace;
     const struct rank_profile *rank;
     enum table_id table;
     enum stream_order order;
@@ -22,7 +22,7 @@ struct stream {
     size_t next_row, ready_rows;
 };
 
-void stream_open(struct stream *stream, struct report *report, const struct rank_profile *rank,
+void stream_open(struct stream *stream, struct trace *trace, const struct rank_profile *rank,
                  enum table_id table, enum stream_order order);
 void stream_close(struct stream *stream);
 
@@ -34,8 +34,14 @@ const struct event *stream_next(struct stream *stream);
  * one. */
 struct stream *stream_earliest(struct stream *streams, size_t count);
 
-/* Cuts a copy of the event to the report's time window. False if none of it is inside. */
+/* Cuts a copy of the event to the rank's view. False if none of it is inside. */
 bool stream_clip(const struct stream *stream, const struct event *event, struct event *part);
+
+/* Whether the event belongs in a list, which unlike statistics takes in frames with counters. */
+bool stream_shows(const struct stream *stream, const struct event *event);
+
+/* From a stream of frames, the one that holds `ns`, or NULL. Ask for times in rising order. */
+const struct frame_row *frame_at(struct stream *frames, int64_t ns);
 
 static inline struct node *stream_node(const struct stream *stream, const struct event *event)
 {

@@ -44,7 +44,7 @@ ALWAYS_INLINE void add_call(struct path_tally *path, uint64_t duration_ns)
 
 /* Inlined apart for the common cases, whose loops then test for neither table nor window. An event
  * that straddles the window's edge counts with the time inside; its bytes count where it starts. */
-ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, bool has_window,
+ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, bool has_view,
                                    const char *rows, size_t count)
 {
     const size_t row_bytes = schema[table].row_bytes;
@@ -57,9 +57,11 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
         struct path_tally *path = &fixed.paths[event->path];
 
         struct event part = *event;
-        if (has_window && !event_clip(&part, fixed.from_ns, fixed.to_ns))
+        part.start_ns -= fixed.origin_ns;
+        int64_t start_ns = part.start_ns;
+        if (has_view && !view_clip(&tally->view, table, event, &part))
             continue;
-        bool starts_inside = part.start_ns == event->start_ns;
+        bool starts_inside = part.start_ns == start_ns;
         if ((table == TABLE_MPI || table == TABLE_COPIES || table == TABLE_NCCL) && starts_inside)
             path->sums.bytes += (uint64_t) * (const int64_t *)(event + 1);
         if (table == TABLE_COUNTERS) {
@@ -68,6 +70,8 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
                                             ? &(struct samples){1, 0, value, value, value}
                                             : &(struct samples){.not_finite = 1});
         }
+        if (table == TABLE_KERNELS && event->flags & FLAG_UNTIMED)
+            continue;
         if (unlikely(event->flags & FLAG_UNFINISHED))
             tally->unfinished++;
         if (!(event->flags & FLAG_EXTRA))
@@ -78,10 +82,15 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
 
 const char *tally_rows(struct tally *tally, enum table_id table, const char *rows, size_t count)
 {
-    bool has_window = tally->from_ns != INT64_MIN || tally->to_ns != INT64_MAX;
-    if (!has_window && table == TABLE_MPI)
+    bool has_view = !view_is_whole(&tally->view);
+    if (!has_view && table == TABLE_MPI)
         return add_rows(tally, TABLE_MPI, false, rows, count);
-    if (!has_window && table == TABLE_RANGES)
+    if (!has_view && table == TABLE_RANGES)
         return add_rows(tally, TABLE_RANGES, false, rows, count);
     return add_rows(tally, table, true, rows, count);
+}
+
+size_t tally_wanted_bytes(enum table_id table)
+{
+    return table == TABLE_MPI ? offsetof(struct mpi_row, request) : schema[table].row_bytes;
 }

@@ -12,12 +12,12 @@ struct path_tally {
 struct tally {
     struct path_tally *paths;
     size_t path_count;
-    int64_t from_ns, to_ns; /* on the rank's clock */
+    struct view view;
+    int64_t origin_ns;
     uint64_t unfinished;
 };
 
-/* The columns that it reads come first in every event table. */
-#define TALLY_ROW_BYTES (sizeof(struct event) + sizeof(int64_t))
+size_t tally_wanted_bytes(enum table_id table);
 
 #define NO_SUMS ((struct sums){.min_ns = UINT64_MAX})
 

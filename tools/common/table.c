@@ -9,15 +9,31 @@ struct cell cell_quotient(double part, double whole, double scale)
     return whole > 0 ? REAL(part / whole * scale) : NO_VALUE;
 }
 
+static void free_row(void *row)
+{
+    g_free(((struct row *)row)->own_text);
+    g_free(row);
+}
+
 struct table *table_new(const struct table_spec *spec)
 {
     struct table *table = g_new0(struct table, 1);
-    table->spec = spec;
+    table->spec = g_memdup2(spec, sizeof *spec);
     while (spec->columns[table->columns].name)
         table->columns++;
-    table->rows = g_ptr_array_new_with_free_func(g_free);
+    table->spec->columns = g_memdup2(spec->columns, (table->columns + 1) * sizeof *spec->columns);
+    table->rows = g_ptr_array_new_with_free_func(free_row);
     table->text = g_string_chunk_new(4096);
     return table;
+}
+
+void table_add_column(struct table *table, struct column column)
+{
+    struct column *columns =
+        g_renew(struct column, (struct column *)table->spec->columns, table->columns + 2);
+    columns[table->columns++] = column;
+    columns[table->columns] = (struct column){0};
+    table->spec->columns = columns;
 }
 
 void table_free(struct table *table)
@@ -26,6 +42,8 @@ void table_free(struct table *table)
         table->release_source(table->source);
     g_ptr_array_unref(table->rows);
     g_string_chunk_free(table->text);
+    g_free((void *)table->spec->columns);
+    g_free(table->spec);
     g_free(table);
 }
 
@@ -53,6 +71,12 @@ struct row *table_add_cells(struct table *table, struct row *parent, const struc
     }
     g_ptr_array_add(table->rows, row);
     return row;
+}
+
+void table_set_last_text(const struct table *table, struct row *row, const char *text)
+{
+    row->own_text = g_strdup(text);
+    row->cells[table->columns - 1] = TEXT(row->own_text);
 }
 
 int table_column(const struct table_spec *spec, const char *name)
@@ -142,7 +166,7 @@ static void arrange_rows(struct table *table, const struct arrangement *how)
     for (size_t i = 0; i < count; i++)
         if (!g_hash_table_contains(nodes, rows[i])) {
             table->rows_cut += row_matches(rows[i], name_column, how->pattern);
-            g_free(rows[i]);
+            free_row(rows[i]);
         }
     harvest(root, table->rows);
     g_node_destroy(root);

@@ -39,8 +39,9 @@ struct table_spec {
     const struct column *columns;
     const char *sort_by;              /* NULL: as added */
     const char *captions[MAX_PANELS]; /* Markdown */
-    bool is_streamed;                 /* too long to hold, so it is shown only on request */
-    bool is_record;                   /* one row, best shown as a list */
+    bool is_streamed;
+    bool is_on_request; /* not in the whole report */
+    bool is_record;     /* one row, best shown as a list */
 };
 
 struct cell {
@@ -62,6 +63,7 @@ struct cell {
 struct row {
     struct row *parent;
     unsigned depth;
+    char *own_text;
     struct cell cells[];
 };
 
@@ -72,7 +74,7 @@ struct arrangement {
 };
 
 struct table {
-    const struct table_spec *spec;
+    struct table_spec *spec; /* its own copy */
     size_t columns;
     GPtrArray *rows;
     size_t rows_cut; /* by table_arrange's `top`; SIZE_MAX for an unknown number */
@@ -96,6 +98,9 @@ static inline bool cell_is_real(enum cell_type type)
 struct cell cell_quotient(double part, double whole, double scale);
 
 struct table *table_new(const struct table_spec *spec);
+/* Adds a column at the end, before any row. Its texts must outlast the table. */
+void table_add_column(struct table *table, struct column column);
+
 void table_free(struct table *table);
 
 /* Adds a row, under `parent` unless that is NULL. Text is copied, as valid UTF-8. A real number
@@ -105,6 +110,9 @@ void table_free(struct table *table);
                     sizeof((struct cell[]){__VA_ARGS__}) / sizeof(struct cell))
 struct row *table_add_cells(struct table *table, struct row *parent, const struct cell *cells,
                             size_t count);
+
+/* Gives a streamed row a copy of text that does not last, in its last column. */
+void table_set_last_text(const struct table *table, struct row *row, const char *text);
 
 /* The index of a column, whose "_ns" may be left off; -1 if there is none. */
 int table_column(const struct table_spec *spec, const char *name);

@@ -23,6 +23,7 @@ static const char usage[] =
     "      --name GLOB      only rows whose name matches, such as 'MPI_*'\n"
     "      --from TIME      leave out what came before, such as 1.5s or 200ms\n"
     "      --to TIME        leave out what came after; both count from the start\n"
+    "      --capture N      only that stretch of recording; see the captures table\n"
     "  -u, --unit UNIT      give all times in ns, us, ms or s\n"
     "      --separator C    between CSV fields: one character, or tab\n"
     "      --comments       start CSV with # lines on the run, its notes and its GPUs\n"
@@ -33,6 +34,7 @@ enum {
     OPTION_NAME = 256,
     OPTION_FROM,
     OPTION_TO,
+    OPTION_CAPTURE,
     OPTION_SEPARATOR,
     OPTION_COMMENTS,
     OPTION_VERSION,
@@ -48,6 +50,7 @@ static const struct option long_options[] = {
     {"name", required_argument, NULL, OPTION_NAME},
     {"from", required_argument, NULL, OPTION_FROM},
     {"to", required_argument, NULL, OPTION_TO},
+    {"capture", required_argument, NULL, OPTION_CAPTURE},
     {"unit", required_argument, NULL, 'u'},
     {"separator", required_argument, NULL, OPTION_SEPARATOR},
     {"comments", no_argument, NULL, OPTION_COMMENTS},
@@ -145,6 +148,10 @@ static bool take_option(struct options *options, int option, const char *value)
         return selection_parse_time(value, &options->selection.from_ns);
     case OPTION_TO:
         return selection_parse_time(value, &options->selection.to_ns);
+    case OPTION_CAPTURE:
+        return g_ascii_string_to_unsigned(value, 10, 1, G_MAXUINT32, &options->selection.capture,
+                                          NULL) ||
+               FAIL("--capture takes a number from 1, not \"%s\"", value);
     case 'u':
         return (options->render.unit = time_unit_named(value)) ||
                FAIL("--unit takes ns, us, ms or s, not \"%s\"", value);
@@ -184,7 +191,7 @@ static bool settle_tables(struct options *options)
         add_table(options, &summary_table);
     else if (tables->len == 0)
         for (const struct report_table *const *table = report_tables; *table; table++)
-            if (!(*table)->spec.is_streamed)
+            if (!(*table)->spec.is_on_request)
                 add_table(options, *table);
     if (options->format->holds_one_table && options->render.has_comments) {
         void *asked_for = g_ptr_array_steal_index(tables, 0);

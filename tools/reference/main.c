@@ -16,9 +16,9 @@ static void print_settings(void)
 static void print_columns(const struct column_schema *column, size_t from, size_t to)
 {
     static const char *const types[] = {
-        [COLUMN_U16] = "uint16", [COLUMN_U32] = "uint32", [COLUMN_U64] = "uint64",
-        [COLUMN_I32] = "int32",  [COLUMN_I64] = "int64",  [COLUMN_F64] = "float64",
-        [COLUMN_TEXT] = "text",
+        [COLUMN_U16] = "uint16", [COLUMN_U32] = "uint32",     [COLUMN_U64] = "uint64",
+        [COLUMN_I32] = "int32",  [COLUMN_I64] = "int64",      [COLUMN_F64] = "float64",
+        [COLUMN_TEXT] = "text",  [COLUMN_CHARS] = "72 bytes",
     };
     for (bool is_first = true; column->name; column++) {
         if (column->offset < from || column->offset >= to)

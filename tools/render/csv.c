@@ -1,34 +1,12 @@
 /* RFC 4180, with plain line feeds. */
-#include <string.h>
-
+#include "base/escape.h"
 #include "render/values.h"
-
-static void write_field(FILE *out, const char *text, bool is_text, char separator)
-{
-    /* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
-    const char *start = text + strspn(text, " ");
-    bool is_formula = is_text && *start && strchr("=+-@\t\r\n", *start);
-    /* Other separators are quoted too, for a spreadsheet that guesses another than ours. */
-    bool needs_quotes = strpbrk(text, "\",;\t\r\n") || strchr(text, separator);
-    if (!needs_quotes && !is_formula) {
-        fputs(text, out);
-        return;
-    }
-    fputs(needs_quotes ? "\"" : "", out);
-    fputs(is_formula ? "'" : "", out);
-    for (; *text; text++) {
-        if (*text == '"')
-            putc('"', out);
-        putc(*text, out);
-    }
-    fputs(needs_quotes ? "\"" : "", out);
-}
 
 static void write_header(FILE *out, const struct table *table, const struct render_options *options)
 {
     for (size_t i = 0; i < table->columns; i++) {
         g_autofree char *name = exact_column_name(&table->spec->columns[i], options->unit);
-        write_field(out, name, true, options->separator);
+        csv_write_field(out, name, options->separator);
         putc(i + 1 < table->columns ? options->separator : '\n', out);
     }
 }
@@ -41,10 +19,10 @@ static void write_rows(FILE *out, const struct table *table, const struct render
         for (size_t i = 0; i < table->columns; i++) {
             const struct cell *cell = &row->cells[i];
             if (cell->is_set && columns[i].type == CELL_TEXT) {
-                write_field(out, cell->text, true, options->separator);
+                csv_write_field(out, cell->text, options->separator);
             } else if (cell->is_set) {
                 g_autofree char *number = exact_number(cell, columns[i].type, options->unit);
-                write_field(out, number, false, options->separator);
+                csv_write_field(out, number, options->separator);
             }
             putc(i + 1 < table->columns ? options->separator : '\n', out);
         }
@@ -68,7 +46,7 @@ static void write_comments(FILE *out, const struct table *table,
                 column->type == CELL_TEXT ? NULL : exact_number(cell, column->type, options->unit);
             g_autofree char *field = g_strconcat(name, "=", number ? number : cell->text, NULL);
             putc(options->separator, out);
-            write_field(out, g_strdelimit(field, "\r\n", ' '), true, options->separator);
+            csv_write_field(out, g_strdelimit(field, "\r\n", ' '), options->separator);
         }
         putc('\n', out);
     }

@@ -1,45 +1,11 @@
 /* GitHub's Markdown, laid out to read as well in a terminal. */
-#include <string.h>
-
+#include "base/escape.h"
 #include "render/values.h"
 
 /* A longer cell pushes its own row out of line, and not the whole table off the screen. */
 enum {
     MAX_PADDED_WIDTH = 100
 };
-
-/* Between two letters or digits, underscores mean nothing to Markdown. */
-static bool is_inside_word(const char *text, const char *underscore)
-{
-    const char *before = underscore;
-    while (before > text && before[-1] == '_')
-        before--;
-    return before > text && g_ascii_isalnum(before[-1]) &&
-           g_ascii_isalnum(underscore[strspn(underscore, "_")]);
-}
-
-static bool is_direction_override(gunichar c)
-{
-    return (c >= 0x202a && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
-/* Characters that would steer a terminal or end the row are spelt as in C. */
-static void append_escaped(GString *out, const char *text)
-{
-    for (const char *at = text; *at; at = g_utf8_next_char(at)) {
-        gunichar c = g_utf8_get_char(at);
-        if (c == '\n' || c == '\r' || c == '\t') {
-            g_string_append(out, c == '\n' ? "\\n" : c == '\r' ? "\\r" : "\\t");
-        } else if (g_unichar_iscntrl(c) || is_direction_override(c)) {
-            g_string_append_printf(out, "\\u%04x", c);
-        } else {
-            if (c < 0x80 &&
-                (strchr("\\|`*<[&~$", (int)c) || (c == '_' && !is_inside_word(text, at))))
-                g_string_append_c(out, '\\');
-            g_string_append_unichar(out, c);
-        }
-    }
-}
 
 static size_t display_width(const char *text)
 {
@@ -59,8 +25,10 @@ static char *cell_text(const struct cell *cell, enum cell_type type, unsigned in
     GString *text = g_string_new(NULL);
     while (indent--)
         g_string_append(text, "· ");
-    if (cell->is_set)
-        append_escaped(text, cell->brief ? cell->brief : cell->text);
+    g_autofree char *escaped = markdown_escape(!cell->is_set ? ""
+                                               : cell->brief ? cell->brief
+                                                             : cell->text);
+    g_string_append(text, escaped);
     return g_string_free(text, false);
 }
 
@@ -129,7 +97,7 @@ static void write_panel(FILE *out, struct table *table, int panel, const struct 
     for (const struct column *column = table->spec->columns; column->name; column++)
         if (column->panels & 1U << panel) {
             is_left[cells->len] = column->type == CELL_TEXT;
-            g_ptr_array_add(cells, g_strdup(column->title));
+            g_ptr_array_add(cells, markdown_escape(column->title));
         }
     struct grid grid = {cells->len, is_left, widths, cells};
     if (grid.columns == 0)

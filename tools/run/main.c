@@ -102,7 +102,7 @@ static void turn_on(void)
     settings_load(&settings, false);
     if (!value || !*value)
         setenv(name, "1", true);
-    else if (!settings.trace.channels && !*settings.trace.names)
+    else if (!settings.trace.channels && !settings.trace.count)
         message("%s=%s, so nothing is traced", name, value);
 }
 

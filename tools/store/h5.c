@@ -71,10 +71,13 @@ hid_t h5_row_type(enum table_id table)
     static hid_t types[TABLE_COUNT];
     if (types[table])
         return types[table];
+    scoped_hid chars = H5Tcopy(H5T_C_S1);
+    H5Tset_size(chars, sizeof(column_CHARS));
+    H5Tset_strpad(chars, H5T_STR_NULLPAD);
     const hid_t column_types[] = {
         [COLUMN_U16] = H5T_STD_U16LE,   [COLUMN_U32] = H5T_STD_U32LE, [COLUMN_U64] = H5T_STD_U64LE,
         [COLUMN_I32] = H5T_STD_I32LE,   [COLUMN_I64] = H5T_STD_I64LE, [COLUMN_F64] = H5T_IEEE_F64LE,
-        [COLUMN_TEXT] = h5_text_type(),
+        [COLUMN_TEXT] = h5_text_type(), [COLUMN_CHARS] = chars,
     };
     types[table] = H5Tcreate(H5T_COMPOUND, schema[table].row_bytes);
     for (const struct column_schema *column = schema[table].columns; column->name; column++)

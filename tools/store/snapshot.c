@@ -1,10 +1,9 @@
 #include "store/snapshot.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "base/files.h"
 
 enum table_id table_numbered(uint32_t number)
 {
@@ -12,23 +11,6 @@ enum table_id table_numbered(uint32_t number)
     while (table < TABLE_COUNT && schema[table].spool_number != number)
         table++;
     return table;
-}
-
-static void map_file(struct snapshot *snapshot, const char *path)
-{
-    struct stat status;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    if (fstat(fd, &status) == 0 && status.st_size >= HEADER_BYTES) {
-        void *mapping = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_SHARED, fd, 0);
-        if (mapping != MAP_FAILED) {
-            madvise(mapping, (size_t)status.st_size, MADV_RANDOM);
-            snapshot->mapping = mapping;
-            snapshot->mapped_bytes = (size_t)status.st_size;
-        }
-    }
-    close(fd);
 }
 
 /* Field by field, since the owner may be changing them. */
@@ -82,9 +64,10 @@ void snapshot_take(struct snapshot *snapshot, const char *path)
 {
     memset(snapshot, 0, sizeof *snapshot);
     snapshot->blocks = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
-    map_file(snapshot, path);
-    if (!snapshot->mapping)
+    snapshot->mapping = file_map(path, &snapshot->mapped_bytes);
+    if (snapshot->mapped_bytes < HEADER_BYTES)
         return;
+    madvise((void *)snapshot->mapping, snapshot->mapped_bytes, MADV_RANDOM);
     struct spool_header *header = &snapshot->header;
     copy_header(header, (const struct spool_header *)snapshot->mapping);
     static const struct signature expected = {BLOCKS_MAGIC, SPOOL_VERSION};

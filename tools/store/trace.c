@@ -123,3 +123,9 @@ bool trace_damaged(const struct trace *trace, int rank, enum table_id table, con
 {
     return FAIL("%s is damaged: /ranks/%d/%s: %s", trace->path, rank, schema[table].name, how);
 }
+
+bool trace_has_table(const struct trace *trace, int rank, enum table_id table)
+{
+    g_autofree char *name = g_strdup_printf("ranks/%d/%s", rank, schema[table].name);
+    return H5Lexists(trace->file, name, H5P_DEFAULT) > 0;
+}

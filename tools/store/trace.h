@@ -39,6 +39,8 @@ void trace_close(struct trace *trace);
 /* Reports that the file is damaged, and returns false. */
 bool trace_damaged(const struct trace *trace, int rank, enum table_id table, const char *how);
 
+bool trace_has_table(const struct trace *trace, int rank, enum table_id table);
+
 /* One rank's group, with its event tables open. */
 struct group *group_open(struct trace *trace, int rank);
 void group_close(struct group *group);

@@ -1,0 +1,137 @@
+#include "log/sinks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/message.h"
+#include "record/recorder.h"
+
+enum {
+    MAX_NAME_BYTES = 200,
+    MAX_HEAD_BYTES = 64 + MAX_NAME_BYTES,
+};
+
+/* Whole lines of one logger. */
+static struct {
+    struct logger *logger;
+    size_t used;
+    char text[MAX_HEAD_BYTES + MAX_LINE_BYTES + 1];
+} batch;
+
+static bool write_all(int fd, const char *text, size_t bytes)
+{
+    for (ssize_t written = 0; bytes > 0; text += written, bytes -= (size_t)written)
+        if ((written = write(fd, text, bytes)) < 0) {
+            if (errno != EINTR)
+                return false;
+            written = 0;
+        }
+    return true;
+}
+
+/* After what the program has printed so far, and in pieces that a shared pipe keeps whole. */
+static void write_to_console(void)
+{
+    bool is_locked = ftrylockfile(stdout) == 0;
+    if (is_locked)
+        fflush_unlocked(stdout);
+    for (const char *text = batch.text, *end = text + batch.used; text < end;) {
+        size_t left = (size_t)(end - text);
+        const char *last = memrchr(text, '\n', left < PIPE_BUF ? left : PIPE_BUF);
+        last = last ? last : memchr(text, '\n', left);
+        write_all(STDOUT_FILENO, text, (size_t)(last + 1 - text));
+        text = last + 1;
+    }
+    if (is_locked)
+        funlockfile(stdout);
+}
+
+static char *file_path(const struct logger *logger, char path[PATH_MAX])
+{
+    char name[PATH_MAX];
+    if (logger->fd_rank < 0)
+        path_format(name, "AsyncTrace_%.*s.log", MAX_NAME_BYTES, logger->name);
+    else
+        path_format(name, "AsyncTrace_%.*s_%d.log", MAX_NAME_BYTES, logger->name, logger->fd_rank);
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '_';
+    return settings_output_path(recorder_settings(), recorder_startup_dir(), name, path);
+}
+
+/* Returns false once the file has failed. */
+static bool write_to_file(struct logger *logger)
+{
+    char path[PATH_MAX];
+    bool is_new = logger->fd_rank != recorder_rank();
+    if (is_new) {
+        if (logger->fd >= 0)
+            close(logger->fd);
+        logger->fd_rank = recorder_rank();
+        logger->fd = path_make_parents(file_path(logger, path))
+                         ? file_open_aside(path, O_WRONLY | O_CREAT | O_APPEND)
+                         : -1;
+    }
+    if (logger->fd >= 0 && write_all(logger->fd, batch.text, batch.used))
+        return true;
+    if (is_new || logger->fd >= 0)
+        message("cannot write %s: %m; its lines go to standard output unless that is silenced",
+                file_path(logger, path));
+    if (logger->fd >= 0)
+        close(logger->fd);
+    logger->fd = -1;
+    return false;
+}
+
+void sinks_flush(void)
+{
+    if (batch.used == 0)
+        return;
+    const struct settings *settings = recorder_settings();
+    bool is_in_file = *settings->output_dir && write_to_file(batch.logger);
+    if (settings->console == TOGGLE_ON || (settings->console == TOGGLE_UNSET && !is_in_file))
+        write_to_console();
+    batch.used = 0;
+}
+
+/* "[2027/01/02 13:04:05.678] [INFO] [CUD] " */
+static char *write_head(char *out, const struct logger *logger, enum kprof_level level,
+                        int64_t unix_ns)
+{
+    static time_t cached_second = -1;
+    static char date[32];
+    time_t second = unix_ns / NS_PER_S;
+    struct tm local;
+    if (second != cached_second && localtime_r(&second, &local))
+        strftime(date, sizeof date, "[%Y/%m/%d %H:%M:%S.", &local);
+    cached_second = second;
+
+    out = stpcpy(out, date);
+    for (int64_t place = 100 * NS_PER_MS; place >= NS_PER_MS; place /= 10)
+        *out++ = (char)('0' + unix_ns / place % 10);
+    out = stpcpy(out, level == KPROF_LEVEL_INFO ? "] [INFO] [" : "] [VERB] [");
+    return stpcpy(mempcpy(out, logger->name, strnlen(logger->name, MAX_NAME_BYTES)), "] ");
+}
+
+void sinks_add(struct logger *logger, enum kprof_level level, int64_t unix_ns, const char *text,
+               size_t length)
+{
+    for (const char *end = text + length; text <= end;) {
+        const char *line_end = memchr(text, '\n', (size_t)(end - text));
+        size_t bytes = (size_t)((line_end ? line_end : end) - text);
+        if (logger != batch.logger || batch.used + MAX_HEAD_BYTES + bytes + 1 > sizeof batch.text)
+            sinks_flush();
+        batch.logger = logger;
+        char *out =
+            mempcpy(write_head(batch.text + batch.used, logger, level, unix_ns), text, bytes);
+        *out++ = '\n';
+        batch.used = (size_t)(out - batch.text);
+        if (!line_end)
+            break;
+        text = line_end + 1;
+    }
+}

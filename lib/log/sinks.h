@@ -1,0 +1,10 @@
+/* Gives lines their heads, and writes them to the console and the files. One caller at a time. */
+#pragma once
+
+#include <stdint.h>
+
+#include "log/lines.h"
+
+void sinks_add(struct logger *logger, enum kprof_level level, int64_t unix_ns, const char *text,
+               size_t length);
+void sinks_flush(void);

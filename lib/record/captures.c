@@ -1,0 +1,133 @@
+#include "record/captures.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/intlist.h"
+#include "base/undisturbed.h"
+#include "record/process.h"
+#include "record/recorder.h"
+#include "spool/spool.h"
+
+_Atomic int64_t capture_start_tick;
+
+struct capture {
+    int64_t from_tick, to_tick;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    _Atomic enum toggle program; /* unset until it has switched */
+    _Atomic enum toggle frame;
+    bool has_begun;
+    _Atomic int64_t off_tick; /* the end of the latest capture that has one */
+    struct capture *ended;
+    size_t count, capacity;
+} captures = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool should_be_on(const struct settings *settings)
+{
+    /* Frame 0 is what comes before the first. */
+    return (captures.program ? captures.program == TOGGLE_ON : settings->start == START_NOW) &&
+           (captures.frame ? captures.frame == TOGGLE_ON
+                           : !*settings->frames || intlist_contains(settings->frames, 0));
+}
+
+bool captures_are_on(void)
+{
+    return recorder_is_running() ? capture_covers(INT64_MAX - 1)
+                                 : should_be_on(recorder_settings());
+}
+
+static void journal_switch(int64_t tick, size_t capture)
+{
+    spool_define(TABLE_SWITCHES, &(struct switch_row){process_tick_ns(tick), (uint32_t)capture});
+}
+
+void captures_init(const struct settings *settings)
+{
+    pthread_mutex_lock(&captures.lock);
+    captures.has_begun = true;
+    if (!should_be_on(settings)) {
+        capture_start_tick = INT64_MAX;
+        journal_switch(spool->timebase.anchors[0].tick, 0);
+    }
+    pthread_mutex_unlock(&captures.lock);
+}
+
+static void end_capture(int64_t tick)
+{
+    if (captures.count == captures.capacity) {
+        struct capture *grown =
+            reallocarray(captures.ended, 2 * captures.capacity + 8, sizeof *grown);
+        if (!grown) {
+            spool_count_loss(LOSS_RESOURCES);
+            return;
+        }
+        captures.ended = grown;
+        captures.capacity = 2 * captures.capacity + 8;
+    }
+    if (capture_start_tick == 0)
+        journal_switch(spool->timebase.anchors[0].tick, 1);
+    captures.ended[captures.count++] = (struct capture){capture_start_tick, tick};
+    captures.off_tick = tick;
+    capture_start_tick = INT64_MAX;
+    journal_switch(tick, 0);
+}
+
+static void set(_Atomic enum toggle *which, bool is_on)
+{
+    UNDISTURBED();
+    if (!recorder_wants(CHANNEL_ALL) || *which == (is_on ? TOGGLE_ON : TOGGLE_OFF))
+        return;
+    pthread_mutex_lock(&captures.lock);
+    *which = is_on ? TOGGLE_ON : TOGGLE_OFF;
+    bool is_due = should_be_on(recorder_settings());
+    if (captures.has_begun && is_due && capture_start_tick == INT64_MAX)
+        journal_switch(capture_start_tick = clock_ticks(), captures.count + 1);
+    else if (captures.has_begun && !is_due && capture_start_tick != INT64_MAX)
+        end_capture(clock_ticks());
+    pthread_mutex_unlock(&captures.lock);
+}
+
+void captures_switch(bool is_on)
+{
+    set(&captures.program, is_on);
+}
+
+void captures_set_frame_wanted(bool is_wanted)
+{
+    set(&captures.frame, is_wanted);
+}
+
+static void append_part(struct cursor *cursor, enum table_id table, struct event *row,
+                        struct capture capture)
+{
+    const struct event whole = *row;
+    if (table == TABLE_RANGES || table == TABLE_FRAMES) {
+        row->start_ns = MAX(whole.start_ns, capture.from_tick);
+        row->duration_ns = MIN(whole.duration_ns, capture.to_tick);
+    }
+    if (row->start_ns >= capture.from_tick && row->start_ns < capture.to_tick &&
+        row->start_ns <= row->duration_ns)
+        blocks_append(cursor, table, row);
+    *row = whole;
+}
+
+void captures_append(struct cursor *cursor, enum table_id table, struct event *row)
+{
+    if (capture_covers(row->start_ns)) {
+        blocks_append(cursor, table, row);
+        return;
+    }
+    if (capture_start_tick == INT64_MAX && row->start_ns >= captures.off_tick)
+        return;
+    pthread_mutex_lock(&captures.lock);
+    size_t first = captures.count;
+    while (first > 0 && captures.ended[first - 1].to_tick > row->start_ns)
+        first--;
+    for (size_t i = first; i < captures.count; i++)
+        append_part(cursor, table, row, captures.ended[i]);
+    append_part(cursor, table, row, (struct capture){capture_start_tick, INT64_MAX});
+    pthread_mutex_unlock(&captures.lock);
+}

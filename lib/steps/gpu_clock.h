@@ -1,0 +1,21 @@
+/* Times a stretch of a CUDA stream with two events. The driver is opened at run time. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Start it zeroed. */
+struct gpu_clock {
+    void *context; /* that the events belong to */
+    void *events[2];
+    void *stream;
+    bool is_running;
+};
+
+/* A failure is reported, once in a process. */
+void gpu_clock_start(struct gpu_clock *clock, void *stream);
+
+/* Waits for the stream to get here. Returns nanoseconds, or -1 if the host's clock must do. */
+int64_t gpu_clock_stop(struct gpu_clock *clock);
+
+void gpu_clock_destroy(struct gpu_clock *clock);

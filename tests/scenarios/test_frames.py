@@ -1,0 +1,85 @@
+"""Frames, captures, and the choice of the output file."""
+import os
+
+import pytest
+from support import (MS, as_rank, calls, merge, missing, one_line, rows, script, summary, table,
+                     tree)
+
+OFF = "events outside the captures, where recording was off"
+
+
+def frames(*options):
+    return [row["frame"] for row in table("frames", *options)]
+
+
+def test_a_named_frame_is_the_parent_of_its_ranges():
+    script("push main repeat 3 [ named-frame step push solve pop ] end-frame mark after pop")
+    assert tree() == {"main": 1, "main/step": 3, "main/step/solve": 3, "main/after": 1}
+    assert frames() == [1, 2, 3] and missing() == []
+
+
+def test_the_frames_table_names_the_slowest_rank():
+    script("frame sleep 300 frame frame", **as_rank(0, 2))
+    script("frame frame sleep 300", **as_rank(1, 2))
+    lengths = [[row.duration_ns for row in rows("frames", rank)] for rank in (0, 1)]
+    assert [(row["ranks"], row["min_ns"], row["max_ns"], row["max_rank"])
+            for row in table("frames")] == [(2, lengths[1][0], lengths[0][0], 0),
+                                            (2, lengths[0][1], lengths[1][1], 1),
+                                            (1, lengths[0][2], lengths[0][2], 0)]
+
+
+@pytest.mark.parametrize("step, settings", [
+    ("named-frame step", {}),
+    ("push step push step pop", {"ASYNC_TRACE_FRAME_RANGE": "step"})])
+def test_a_window_records_only_its_frames(step, settings):
+    end = "pop" if settings else ""
+    script(f"mark before repeat 20 [ {step} counter i '#' {end} ]",
+           ASYNC_TRACE_FRAMES="3-5, 9,19-", **settings)
+    assert frames() == [3, 4, 5, 9, 19, 20] == [row.value + 1 for row in rows("counters")]
+    assert [row["capture"] for row in table("captures")] == [1, 2, 3]
+    assert frames("--capture", "2") == [9] and missing() == [("0", None, OFF)]
+    assert tree()["step"] == 6 and "before" not in calls()
+
+
+@pytest.mark.parametrize("settings, cause", [
+    ({"ASYNC_TRACE_FRAMES": "100-110"}, "frames 100-110: the program had 2 frames"),
+    ({"ASYNC_TRACE_FRAME_RANGE": "stpe"}, "frames: no range is named stpe")])
+def test_frames_that_never_came_are_reported(settings, cause):
+    script("frame frame", **settings)
+    assert ("0", None, cause) in missing()
+
+
+def test_ranges_that_straddle_a_switch_stay_balanced_and_count_only_recorded_time():
+    result = script("push main push early recording? off recording? pop push hidden pop sleep 200 "
+                    "push late on mark one pop off on push two pop pop")
+    assert result.stdout == "1\n0\n" and missing() == [("0", None, OFF)]
+    assert tree() == {"main": 3, "main/early": 1, "main/late": 1, "main/late/one": 1, "main/two": 1}
+    assert tree("--capture", "3") == {"main": 1, "main/two": 1}
+    captured = sum(row["max_ns"] for row in table("captures"))
+    assert summary()["main"]["total_ns"] <= captured == table("ranks")[0]["wall_ns"]
+    assert table("run")[0]["wall_ns"] - captured >= 199 * MS
+    assert "no capture 4" in one_line(merge("--capture", "4", status=1).stderr)
+
+
+def test_a_range_that_is_never_closed_counts_only_recorded_time():
+    script("push main off sleep 100")
+    assert summary()["main"]["total_ns"] <= table("captures")[0]["max_ns"]
+
+
+@pytest.mark.parametrize("steps, settings", [("off", {}), ("", {"ASYNC_TRACE_START": "paused"})])
+def test_recording_may_start_off(steps, settings):
+    assert script(f"{steps} recording? mark a on mark b", **settings).stdout == "0\n"
+    assert calls() == {"b": 1} and len(table("captures")) == 1
+
+
+def test_switching_beside_busy_threads_never_unbalances_them():
+    script("threads 3 [ repeat 2000 [ push a push b pop off pop on ] ]")
+    assert set(tree()) <= {"a", "a/b"} and missing() == [("0", None, OFF)]
+
+
+@pytest.mark.parametrize("steps", [
+    "output out/t.h5 mark a mark b", "mark a output out/t.h5 mark b"])
+def test_the_program_may_choose_the_file(steps):
+    assert script(steps).stdout == "0\n"
+    assert os.listdir() == ["out"] and os.listdir("out") == ["t.h5"]
+    assert calls("out/t.h5") == {"a": 1, "b": 1}

@@ -1,0 +1,100 @@
+/* kprof-metrics: lists the GPU counters that ASYNC_TRACE_METRICS can name. */
+#include <getopt.h>
+#include <stdlib.h>
+
+#include "common/progress.h"
+#include "cuda/chip.h"
+#include "render/render.h"
+
+static const char usage[] =
+    "Usage: kprof-metrics [OPTION]... [GLOB]\n"
+    "List the metrics that the first GPU offers, or those whose name matches GLOB.\n"
+    "\n"
+    "  --chip NAME  of that chip, such as GH100, with no GPU needed\n"
+    "  --csv        as CSV, not Markdown\n";
+
+static const struct table_spec spec = {
+    .name = "metrics",
+    .title = "Metrics",
+    .sort_by = "name",
+    .columns =
+        (const struct column[]){
+            {"name", "name", CELL_TEXT, PANEL_1},
+            {"type", "type", CELL_TEXT, PANEL_1},
+            {"unit", "unit", CELL_TEXT, PANEL_1},
+            {"description", "description", CELL_TEXT, PANEL_1},
+            {0},
+        },
+};
+
+static bool find_chip(const char **name)
+{
+    const char *failure = driver_load();
+    if (!failure)
+        failure = driver.Init(0) ? "there is no usable GPU" : profiler_chip_of(0, name);
+    return !failure || FAIL("%s; name a chip with --chip", failure);
+}
+
+static void add_metrics(struct table *table, const struct chip *chip)
+{
+    static const char *const types[] = {"counter", "ratio", "throughput"};
+    for (int type = 0; type < CUPTI_METRIC_TYPE__COUNT; type++)
+        for (size_t i = 0; i < chip->bases[type].count; i++) {
+            const char *unit;
+            const char *description;
+            chip_describe(chip, chip->bases[type].names[i], &unit, &description);
+            table_add(table, NULL, TEXT(chip->bases[type].names[i]), TEXT(types[type]), TEXT(unit),
+                      TEXT(description));
+        }
+}
+
+static bool list(const char *chip_name, const char *pattern, renderer *render)
+{
+    const char *failure = cupti_load();
+    if (failure || (failure = profiler_load()))
+        return FAIL("%s", failure);
+    if (!chip_name && !find_chip(&chip_name))
+        return false;
+    struct chip chip;
+    g_autofree char *name = g_ascii_strup(chip_name, -1);
+    if ((failure = chip_open(&chip, name, NULL))) {
+        chip_close(&chip);
+        return FAIL("no metrics for chip %s: %s", name, failure);
+    }
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
+    g_ptr_array_add(tables, table_new(&spec));
+    add_metrics(tables->pdata[0], &chip);
+    chip_close(&chip);
+    table_arrange(tables->pdata[0], &(struct arrangement){.pattern = pattern});
+    render(stdout, tables, &(struct render_options){.separator = ','});
+    return fflush(stdout) == 0 || FAIL("cannot write standard output: %m");
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"chip", required_argument, NULL, 'c'},
+        {"csv", no_argument, NULL, 's'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
+    };
+    message_prefix = "kprof-metrics";
+    const char *chip = NULL;
+    renderer *render = render_markdown;
+    int option;
+    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'c' || option == 's')
+        if (option == 'c')
+            chip = optarg;
+        else
+            render = render_csv;
+    if (option == 'h' || option == 'v') {
+        fputs(option == 'h' ? usage : "kprof-metrics " KPROF_VERSION "\n", stdout);
+        return EXIT_SUCCESS;
+    }
+    if (option != -1 || argc - optind > 1) {
+        fputs(usage, stderr);
+        return 2;
+    }
+    return list(chip, argv[optind], render) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
