@@ -1,4 +1,9 @@
 # The test programs that need NVIDIA's headers, and the double that stands in for a GPU.
+find_library(NCCL_LIBRARY nccl HINTS ${CUDA_INCLUDE_DIR}/../lib64)
+if(NCCL_LIBRARY)
+  set(nccl ${NCCL_LIBRARY})
+endif()
+
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_HEADER_DIRS})
 target_link_libraries(cuda_headers INTERFACE ${CMAKE_DL_LIBS} Threads::Threads)

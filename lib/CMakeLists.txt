@@ -27,7 +27,7 @@ add_library(kprof_recorder OBJECT
   record/thread.c record/writer.c
   gpu/attach.c gpu/filter.c gpu/metrics.c gpu/work.c inject/setup.c
   nvtx/detached.c nvtx/handlers.c nvtx/payloads.c
-  log/lines.c log/logger.c log/sinks.c log/stack.c
+  log/format.c log/lines.c log/logger.c log/sinks.c log/stack.c
   steps/gpu_clock.c steps/report.c steps/sheet.c steps/sheet_append.c steps/step.c steps/timer.c)
 find_path(NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDA_INCLUDE_DIR})
 if(NVTX_INCLUDE_DIR)

@@ -84,11 +84,16 @@ struct timeline {
 
 struct timeline timebase_line(const struct timebase *timebase, int64_t tick);
 
+ALWAYS_INLINE int64_t timeline_ns(const struct timeline *line, int64_t tick)
+{
+    __int128 scaled = (__int128)(tick - line->origin.tick) * line->ns_per_tick;
+    return line->origin.ns + (int64_t)(scaled >> TIMELINE_SHIFT);
+}
+
 ALWAYS_INLINE int64_t timebase_ns(const struct timebase *timebase, struct timeline *line,
                                   int64_t tick)
 {
     if (unlikely(tick < line->from || tick >= line->to))
         *line = timebase_line(timebase, tick);
-    __int128 scaled = (__int128)(tick - line->origin.tick) * line->ns_per_tick;
-    return line->origin.ns + (int64_t)(scaled >> TIMELINE_SHIFT);
+    return timeline_ns(line, tick);
 }

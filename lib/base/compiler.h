@@ -5,6 +5,11 @@
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#if __has_attribute(noipa)
+#define NOT_SPECIALISED __attribute__((noipa))
+#else
+#define NOT_SPECIALISED NOINLINE
+#endif
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define EXPORT __attribute__((visibility("default")))
 /* On a variable's declaration: reach it directly, not through the global offset table. */
@@ -12,3 +17,15 @@
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #define CALLER() __builtin_return_address(0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define CACHE_LINE_BYTES 64
+
+ALWAYS_INLINE void prefetch_for_writing(const char *address)
+{
+#ifdef __x86_64__
+    /* The built-in gives this only where the build is for a named processor. */
+    __asm__ volatile("prefetchw %0" : : "m"(*address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}

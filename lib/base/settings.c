@@ -40,7 +40,7 @@ const struct setting setting_table[] = {
      "Whether log lines go to standard output; unset, they do unless there is an output directory"},
     {PREFIX "_NOBUFFER", "nobuffer", &toggle_type, FIELD(no_buffer), "0",
      "Write each log line before its call returns"},
-    {PREFIX "_METRICS", "metrics", &text_type, FIELD(metrics), "",
+    {PREFIX "_METRICS", "metrics", &metrics_type, FIELD(metrics), "",
      "GPU counters to collect: default, CUPTI's names for metrics, or both"},
     {PREFIX "_METRICS_START", "metrics-start", &frames_type, FIELD(metrics_start), "2",
      "The frames at which a collection starts; 0 for only when the program asks"},

@@ -166,6 +166,12 @@ static bool parse_frames(const char *text, void *field)
     return parse_text(text, field);
 }
 
+static bool parse_metrics(const char *text, void *field)
+{
+    enum toggle toggle = toggle_of(text);
+    return parse_text(toggle == TOGGLE_ON ? "default" : toggle == TOGGLE_OFF ? "" : text, field);
+}
+
 static bool parse_count(const char *text, void *field)
 {
     char *end;
@@ -176,6 +182,8 @@ static bool parse_count(const char *text, void *field)
     return is_valid;
 }
 
+const struct value_type metrics_type = {"LIST", "names, shorter than 4096 bytes in all",
+                                        parse_metrics};
 const struct value_type count_type = {"N", "a number from 1 to 65535", parse_count};
 const struct value_type words_type = {"LIST", "up to 64 words of up to 127 bytes", parse_words};
 const struct value_type size_type = {

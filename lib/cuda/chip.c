@@ -155,7 +155,7 @@ void metrics_choose(struct metrics *metrics, const struct chip *chip, const char
     char *rest = path_format(words, "%s", list);
     metrics->count = 0;
     for (const char *word; (word = strtok_r(rest, WORD_SEPARATORS, &rest));)
-        if (strcasecmp(word, "default") != 0 && strcmp(word, "1") != 0)
+        if (strcasecmp(word, "default") != 0)
             add_word(metrics, chip, word, complain);
         else
             for (size_t i = 0; i < COUNT_OF(default_metrics); i++)

@@ -10,7 +10,8 @@ static bool frame_begins(int64_t number, const char *name)
 {
     (void)number;
     (void)name;
-    return host->control->is_asked_for = false;
+    host->control->is_asked_for = false;
+    return false;
 }
 
 static void frame_ends(void)

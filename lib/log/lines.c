@@ -20,9 +20,8 @@ enum {
 struct queued {
     struct logger *logger;
     int64_t unix_ns;
-    enum kprof_level level;
-    unsigned length;
-    char text[];
+    struct saying saying;
+    char data[];
 };
 
 /* Callers fill one buffer while the writer empties the other. Take `writing` before `lock`. */
@@ -52,8 +51,8 @@ static void write_queue(void)
     pthread_mutex_unlock(&queue.lock);
     for (size_t at = 0; at < used;) {
         const struct queued *line = (const struct queued *)(full + at);
-        sinks_add(line->logger, line->level, line->unix_ns, line->text, line->length);
-        at += queued_bytes(line->length);
+        sinks_add(line->logger, line->unix_ns, line->saying);
+        at += queued_bytes(line->saying.bytes);
     }
 }
 
@@ -111,17 +110,16 @@ static void start(void)
         queue.is_direct = true;
 }
 
-static bool enqueue(struct logger *logger, enum kprof_level level, int64_t unix_ns,
-                    const char *text, size_t length)
+static bool enqueue(struct logger *logger, int64_t unix_ns, struct saying saying)
 {
     pthread_mutex_lock(&queue.lock);
     size_t before = queue.used;
-    size_t after = before + queued_bytes(length);
+    size_t after = before + queued_bytes(saying.bytes);
     bool fits = !queue.is_direct && after <= queue.capacity;
     if (fits) {
         struct queued *line = (struct queued *)(queue.filling + before);
-        *line = (struct queued){logger, unix_ns, level, (unsigned)length};
-        memcpy(line->text, text, length);
+        saying.data = memcpy(line->data, saying.data, saying.bytes);
+        *line = (struct queued){logger, unix_ns, saying};
         queue.used = after;
     }
     pthread_mutex_unlock(&queue.lock);
@@ -130,18 +128,18 @@ static bool enqueue(struct logger *logger, enum kprof_level level, int64_t unix_
     return fits;
 }
 
-void lines_add(struct logger *logger, enum kprof_level level, const char *text, size_t length)
+void lines_add(struct logger *logger, struct saying saying)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
     int64_t unix_ns = clock_ns(CLOCK_REALTIME);
-    if (enqueue(logger, level, unix_ns, text, length))
+    if (enqueue(logger, unix_ns, saying))
         return;
     /* With no room, the caller does the writing, so that no line is dropped. */
     UNDISTURBED();
     pthread_mutex_lock(&queue.writing);
     write_queue();
-    sinks_add(logger, level, unix_ns, text, length);
+    sinks_add(logger, unix_ns, saying);
     sinks_flush();
     pthread_mutex_unlock(&queue.writing);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <kprof.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum {
@@ -22,7 +23,21 @@ struct logger {
 
 #define NEVER_OPENED (-2)
 
-/* Each line of `text` gets its own head, and no other text comes between them. */
-void lines_add(struct logger *logger, enum kprof_level level, const char *text, size_t length);
+/* What one call has to say: text, or what format_pack made. */
+struct saying {
+    enum kprof_level level;
+    bool is_packed;
+    const char *data;
+    size_t bytes;
+};
+
+/* Each line of it gets its own head, and no other text comes between them. */
+void lines_add(struct logger *logger, struct saying saying);
 
 void lines_flush(void);
+
+/* A line break at the very end makes no further line. */
+static inline size_t without_last_break(const char *text, size_t length)
+{
+    return length - (length > 0 && text[length - 1] == '\n');
+}

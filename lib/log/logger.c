@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/undisturbed.h"
+#include "log/format.h"
 #include "log/lines.h"
 #include "record/texts.h"
 #include "record/thread.h"
@@ -70,6 +71,12 @@ int kprof_log_is_on(const kprof_logger *logger, enum kprof_level level)
     return (logger->levels & level) != 0;
 }
 
+/* Apart, where the compiler cannot bound the length: it would then use slow string instructions. */
+NOT_SPECIALISED static void put_text(column_CHARS column, const char *text, size_t length)
+{
+    memset(mempcpy(column, text, length), 0, sizeof(column_CHARS) - length);
+}
+
 static void trace_line(const struct logger *logger, enum kprof_level level, const char *text,
                        size_t length, const void *caller)
 {
@@ -79,8 +86,9 @@ static void trace_line(const struct logger *logger, enum kprof_level level, cons
     struct event event = thread_instant(thread, thread->scope, PATH_LOG, logger->name, caller);
     event.flags = level == KPROF_LEVEL_VERBOSE ? FLAG_VERBOSE : 0;
     for (size_t at = 0; event.path && (at == 0 || at < length); at += sizeof(column_CHARS)) {
-        struct log_row row = {.event = event};
-        memcpy(row.text, text + at, MIN(length - at, sizeof row.text));
+        struct log_row row;
+        row.event = event;
+        put_text(row.text, text + at, MIN(length - at, sizeof row.text));
         THREAD_APPEND(thread, TABLE_LOG, struct log_row, event.start_ns, row);
         event.flags |= FLAG_EXTRA;
     }
@@ -89,11 +97,10 @@ static void trace_line(const struct logger *logger, enum kprof_level level, cons
 static void emit(struct logger *logger, enum kprof_level level, const char *text, size_t length,
                  const void *caller)
 {
-    length -= length > 0 && text[length - 1] == '\n';
     if (logger->traced_levels & level)
-        trace_line(logger, level, text, length, caller);
+        trace_line(logger, level, text, without_last_break(text, length), caller);
     if (logger->printed_levels & level)
-        lines_add(logger, level, text, length);
+        lines_add(logger, (struct saying){level, false, text, length});
 }
 
 static void end_draft(struct draft *draft, const void *caller)
@@ -130,8 +137,8 @@ static struct draft *find_draft(const struct logger *logger, enum kprof_level le
     return draft;
 }
 
-static struct draft *extend_draft(struct logger *logger, enum kprof_level level, const char *format,
-                                  va_list arguments)
+__attribute__((format(printf, 3, 0))) static struct draft *
+extend_draft(struct logger *logger, enum kprof_level level, const char *format, va_list arguments)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct draft *draft = find_draft(logger, level);
@@ -168,26 +175,41 @@ void kprof_log_part(kprof_logger *public, enum kprof_level level, const char *fo
     va_end(arguments);
 }
 
+/* For a short, whole line with a common format. False if it is not one. */
+__attribute__((format(printf, 3, 0))) static bool
+emit_quickly(struct logger *logger, enum kprof_level level, const char *format, va_list arguments,
+             const void *caller)
+{
+    char packed[512];
+    char text[512];
+    size_t bytes =
+        find_draft(logger, level) ? 0 : format_pack(packed, sizeof packed, format, arguments);
+    if (bytes && !(logger->traced_levels & level)) {
+        if (logger->printed_levels & level)
+            lines_add(logger, (struct saying){level, true, packed, bytes});
+        return true;
+    }
+    /* The trace needs the text now, for it to survive a kill. */
+    size_t length = bytes ? format_expand(text, sizeof text, packed, bytes) : sizeof text;
+    if (length < sizeof text)
+        emit(logger, level, text, length, caller);
+    return length < sizeof text;
+}
+
 void kprof_log(kprof_logger *public, enum kprof_level level, const char *format, ...)
 {
     if (!(public->levels & level))
         return;
     struct logger *logger = (struct logger *)public;
     int saved_errno = errno;
-    char text[512];
     va_list arguments;
     va_start(arguments, format);
-    int length = find_draft(logger, level) ? -1 : vsnprintf(text, sizeof text, format, arguments);
+    struct draft *draft = emit_quickly(logger, level, format, arguments, CALLER())
+                              ? NULL
+                              : extend_draft(logger, level, format, arguments);
     va_end(arguments);
-    if (likely(length >= 0 && (size_t)length < sizeof text)) {
-        emit(logger, level, text, (size_t)length, CALLER());
-    } else {
-        va_start(arguments, format);
-        struct draft *draft = extend_draft(logger, level, format, arguments);
-        va_end(arguments);
-        if (draft)
-            end_draft(draft, CALLER());
-    }
+    if (draft)
+        end_draft(draft, CALLER());
     errno = saved_errno;
 }
 

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/message.h"
+#include "log/format.h"
 #include "record/recorder.h"
 
 enum {
@@ -117,17 +118,21 @@ static char *write_head(char *out, const struct logger *logger, enum kprof_level
     return stpcpy(mempcpy(out, logger->name, strnlen(logger->name, MAX_NAME_BYTES)), "] ");
 }
 
-void sinks_add(struct logger *logger, enum kprof_level level, int64_t unix_ns, const char *text,
-               size_t length)
+void sinks_add(struct logger *logger, int64_t unix_ns, struct saying saying)
 {
+    static char expanded[MAX_LINE_BYTES];
+    const char *text = saying.is_packed ? expanded : saying.data;
+    size_t length = without_last_break(
+        text, saying.is_packed ? format_expand(expanded, sizeof expanded, saying.data, saying.bytes)
+                               : saying.bytes);
     for (const char *end = text + length; text <= end;) {
         const char *line_end = memchr(text, '\n', (size_t)(end - text));
         size_t bytes = (size_t)((line_end ? line_end : end) - text);
         if (logger != batch.logger || batch.used + MAX_HEAD_BYTES + bytes + 1 > sizeof batch.text)
             sinks_flush();
         batch.logger = logger;
-        char *out =
-            mempcpy(write_head(batch.text + batch.used, logger, level, unix_ns), text, bytes);
+        char *out = mempcpy(write_head(batch.text + batch.used, logger, saying.level, unix_ns),
+                            text, bytes);
         *out++ = '\n';
         batch.used = (size_t)(out - batch.text);
         if (!line_end)

@@ -5,6 +5,5 @@
 
 #include "log/lines.h"
 
-void sinks_add(struct logger *logger, enum kprof_level level, int64_t unix_ns, const char *text,
-               size_t length);
+void sinks_add(struct logger *logger, int64_t unix_ns, struct saying saying);
 void sinks_flush(void);

@@ -68,8 +68,13 @@ __attribute__((destructor)) static void end_open_ranges(void)
         return;
     pthread_mutex_lock(&lock);
     struct thread *thread = ranges ? thread_for(CHANNEL_NVTX) : NULL;
-    for (const struct range *range = ranges; thread && range; range = range->hh.next)
-        emit(thread, range->event, FLAG_UNFINISHED);
+    struct range *range = ranges;
     HASH_CLEAR(hh, ranges);
+    for (struct range *next; range; range = next) {
+        next = range->hh.next;
+        if (thread)
+            emit(thread, range->event, FLAG_UNFINISHED);
+        free(range);
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -107,6 +107,9 @@ static void pick_up(struct cursor *cursor, enum table_id table)
         LL_DELETE(queue->parked, block);
     else if (!(block = lease_block(table)))
         return;
+    /* The background thread, perhaps on a distant core, was the last to have these lines. */
+    for (size_t at = 0; at < sizeof block->rows; at += CACHE_LINE_BYTES)
+        prefetch_for_writing(block->rows + at);
     cursor->block = block;
     cursor->next = block->rows + block->used_bytes;
     cursor->end = block->rows + block_rows(table) * schema[table].row_bytes;

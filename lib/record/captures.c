@@ -83,10 +83,13 @@ static void set(_Atomic enum toggle *which, bool is_on)
     pthread_mutex_lock(&captures.lock);
     *which = is_on ? TOGGLE_ON : TOGGLE_OFF;
     bool is_due = should_be_on(recorder_settings());
-    if (captures.has_begun && is_due && capture_start_tick == INT64_MAX)
-        journal_switch(capture_start_tick = clock_ticks(), captures.count + 1);
-    else if (captures.has_begun && !is_due && capture_start_tick != INT64_MAX)
-        end_capture(clock_ticks());
+    int64_t tick = clock_ticks();
+    if (captures.has_begun && is_due && capture_start_tick == INT64_MAX) {
+        capture_start_tick = tick;
+        journal_switch(tick, captures.count + 1);
+    } else if (captures.has_begun && !is_due && capture_start_tick != INT64_MAX) {
+        end_capture(tick);
+    }
     pthread_mutex_unlock(&captures.lock);
 }
 

@@ -72,13 +72,26 @@ ALWAYS_INLINE unsigned path_hash(uint32_t parent, uint64_t name_key, const void 
     return hash_word(name_key + ((uintptr_t)caller << 12) + ((uint64_t)parent << 24)) >> 20;
 }
 
+/* For a short name, the call to strcmp would cost more than the comparison. */
+ALWAYS_INLINE bool names_are_equal(const char *kept, const char *given)
+{
+#pragma GCC unroll 12
+    for (size_t i = 0; i < 12; i++) {
+        if (kept[i] != given[i])
+            return false;
+        if (!kept[i])
+            return true;
+    }
+    return !strcmp(kept + 12, given + 12);
+}
+
 /* The text is compared every time, because the caller may have reused its buffer. */
 ALWAYS_INLINE bool path_is(const struct path *path, uint32_t parent, enum path_kind kind,
                            const char *name, const void *caller)
 {
     return path && path->caller == caller && path->parent == parent &&
            (has_fixed_names(kind) ? path->name == name
-                                  : path->kind == kind && !strcmp(path->name, name));
+                                  : path->kind == kind && names_are_equal(path->name, name));
 }
 
 ALWAYS_INLINE const struct path *path_find(struct path_cache *cache, uint32_t parent,

@@ -45,8 +45,13 @@ static void convert_times(const struct timebase *timebase, char *rows, size_t co
         struct event *event = (struct event *)(rows + i * row_bytes);
         /* A thread that moved to another core may have read an end just before its start. */
         int64_t end_tick = MAX(event->start_ns, event->duration_ns);
-        event->start_ns = timebase_ns(timebase, &line, event->start_ns);
-        event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
+        if (likely(event->start_ns >= line.from && end_tick < line.to)) {
+            event->start_ns = timeline_ns(&line, event->start_ns);
+            event->duration_ns = timeline_ns(&line, end_tick) - event->start_ns;
+        } else {
+            event->start_ns = timebase_ns(timebase, &line, event->start_ns);
+            event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
+        }
     }
 }
 

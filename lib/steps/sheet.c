@@ -23,7 +23,7 @@ static void write_csv_row(FILE *out, const char *const *cells, size_t columns,
 static int character_count(const char *text)
 {
     int count = 0;
-    for (; *text; text++)
+    for (; text && *text; text++)
         count += (*text & 0xc0) != 0x80;
     return count;
 }

@@ -39,6 +39,8 @@ static bool step_is(const struct step *step, const char *name, const char *const
     return true;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): it takes the flexible array for zeroed */
+
 /* Sorts by key. Of two values for one key, the later holds. */
 static void insert_parameter(struct step *step, struct parameter parameter)
 {
@@ -57,6 +59,8 @@ static const char *copy_text(char **end, const char *text)
     *end = stpcpy(*end, text) + 1;
     return copy;
 }
+
+/* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
 
 /* One allocation, with the text at its end. `*text_bytes` is how much of that is used. */
 static struct step *spell_step(const char *name, const char *const *parameters, size_t count,

@@ -85,18 +85,25 @@ def on(*command):
     return ["env", "ASYNC_TRACE=1", *command]
 
 
+def bound(*command):
+    """On one core, as a launcher binds a rank, so the background thread has no other to use."""
+    return ["taskset", "-c", min(os.sched_getaffinity(0)), *command]
+
+
 def ranges():
     count = 30_000_000
     loop = program("bench_ranges")
-    idle, counter, off, varied, empty = compare(
+    idle, *costs = compare(
         [loop, "empty", 0], [loop, "counter", count], [loop, "empty", count],
-        on(loop, "varied", count), on(loop, "empty", count))
+        bound(*on(loop, "varied", count)), bound(*on(loop, "empty", count)),
+        on(loop, "empty", count))
     expect_calls(count)
-    counter, off, varied, empty = ((cost.cpu - idle.cpu) * 1e9 / count
-                                   for cost in (counter, off, varied, empty))
+    counter, off, varied, empty, unbound = ((cost.cpu - idle.cpu) * 1e9 / count for cost in costs)
     peer = f"two counter reads: {counter:.1f} ns"
     report("Empty range", f"{empty:.1f} ns", peer, f"{empty / counter:.2f}×", "≤ 2.2×",
            empty <= 2.2 * counter)
+    report("Empty range, not bound to a core", f"{unbound:.1f} ns", peer,
+           f"{unbound / counter:.2f}×")
     report("Nested ranges, 64 names in one buffer", f"{varied:.1f} ns", peer,
            f"{varied / counter:.2f}×")
     report("Range call, tracing off", f"{off / 2:.1f} ns", "", "", "≤ 2 ns", off / 2 <= 2)
@@ -187,8 +194,8 @@ def nvtx():
     loop = program("bench_cuda")
     if not loop.exists():
         return skipped("NVTX range", "the CUDA toolkit")
-    idle, *costs = compare([loop, "plain", 0], on(program("bench_ranges"), "empty", count),
-                           on(loop, "plain", count), on(loop, "domain", count))
+    idle, *costs = compare([loop, "plain", 0], *(bound(*on(*command, count)) for command in (
+        [program("bench_ranges"), "empty"], [loop, "plain"], [loop, "domain"])))
     expect_calls(count)
     peer, *ours = ((cost.cpu - idle.cpu) * 1e9 / count for cost in costs)
     for what, cost in zip(("NVTX range", "NVTX range in a domain, registered name"), ours):
@@ -248,9 +255,9 @@ def steps():
     loop, count = program("bench_ranges"), 20_000_000
     timer = ["env", "ENABLE_PERFO_STEP=TIMER"]
     idle, off, peer, *costs = compare(
-        [loop, "steps", 0], [loop, "steps", 10 * count], on(loop, "empty", count),
-        [*timer, loop, "steps", count], on(*timer, loop, "steps", count),
-        on(*timer, loop, "parameters", count))
+        [loop, "steps", 0], [loop, "steps", 10 * count], bound(*on(loop, "empty", count)),
+        [*timer, loop, "steps", count], bound(*on(*timer, loop, "steps", count)),
+        bound(*on(*timer, loop, "parameters", count)))
     expect_calls(count)
     off, peer, *costs = ((cost.cpu - idle.cpu) * 1e9 / count for cost in (off, peer, *costs))
     report("Step, off", f"{off / 10:.1f} ns", "", "", "≤ 2 ns", off / 10 <= 2)
@@ -276,8 +283,8 @@ def gpu():
     plain, peer, ours = printed(1, [*training, "plain", 2000], [*training, "profile", 2000],
                                 [RUN, *training, "plain", 2000])
     report("Added to a PyTorch step", f"{(ours - plain) / 1e3:.1f} µs",
-           f"its profiler: {(peer - plain) / 1e3:.1f} µs", f"{(ours - plain) / (peer - plain):.2f}×",
-           "≤ 0.5×", ours - plain <= (peer - plain) / 2)
+           f"its profiler: {(peer - plain) / 1e3:.1f} µs",
+           f"{(ours - plain) / (peer - plain):.2f}×", "≤ 0.5×", ours - plain <= (peer - plain) / 2)
 
     count = 3_000_000
     costs = compare(*([*tracer, program("bench_cuda"), "plain", ranges]

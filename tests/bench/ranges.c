@@ -38,11 +38,14 @@ static void varied_ranges(long count)
     }
 }
 
+#define LINE "step %ld of %s has residual %.3e"
+#define LINE_ARGUMENTS(i) i, "solve", 1.0 / (double)((i) + 1)
+
 static void log_lines(long count)
 {
     kprof_logger *logger = kprof_logger_get("CUD");
     for (long i = 0; i < count; i++) {
-        KPROF_INFO(logger, "step %ld of %s has converged", i, "solve");
+        KPROF_INFO(logger, LINE, LINE_ARGUMENTS(i));
         __asm__ volatile("" ::: "memory");
     }
 }
@@ -57,8 +60,8 @@ static void print_lines(long count)
         char date[32];
         clock_gettime(CLOCK_REALTIME, &now);
         strftime(date, sizeof date, "%Y/%m/%d %H:%M:%S", localtime_r(&now.tv_sec, &local));
-        fprintf(file, "[%s.%03ld] [INFO] [CUD] step %ld of %s has converged\n", date,
-                now.tv_nsec / 1000000, i, "solve");
+        fprintf(file, "[%s.%03ld] [INFO] [CUD] " LINE "\n", date, now.tv_nsec / 1000000,
+                LINE_ARGUMENTS(i));
     }
     if (file)
         fclose(file);

@@ -1,6 +1,7 @@
 /* The double of the CUDA driver and runtime. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,11 @@ struct call {
     uint32_t correlation;
 };
 
+static uint32_t take_correlation(void)
+{
+    return atomic_fetch_add(&last_correlation, 4) + 4;
+}
+
 static void announce(struct call *call, CUpti_ApiCallbackSite site)
 {
     CUpti_CallbackData data = {.callbackSite = site,
@@ -68,7 +74,7 @@ static void announce(struct call *call, CUpti_ApiCallbackSite site)
 /* Runs the statement that follows as the inside of a CUDA call. Other calls take numbers too. */
 #define IN_CALL(runtime, driver)                                                                   \
     for (struct call call = {CUPTI_RUNTIME_TRACE_CBID_##runtime, CUPTI_DRIVER_TRACE_CBID_##driver, \
-                             0, last_correlation += 4},                                            \
+                             0, take_correlation()},                                               \
                      *once = (announce(&call, CUPTI_API_ENTER), &call);                            \
          once; announce(&call, CUPTI_API_EXIT), once = NULL)
 

@@ -130,7 +130,7 @@ static void named_by_payload(void)
         .type = NVTX_PAYLOAD_ENTRY_TYPE_CSTRING,
     };
     const char *name = "from payload";
-    nvtxPayloadData_t data = {register_schema(NULL, 0, &entry, 1), sizeof name, &name};
+    nvtxPayloadData_t data = {register_schema(NULL, 0, &entry, 1), sizeof(void *), &name};
     nvtxRangePushPayload(NULL, &data, 1);
     nvtxMarkPayload(NULL, NULL, 0);
     nvtxRangePopPayload(NULL, NULL, 0);

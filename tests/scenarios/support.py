@@ -14,6 +14,7 @@ from launch import MERGE, environment, mpirun, program
 
 SANITIZED = bool(os.environ.get("KPROF_SANITIZE"))
 needs_plain_build = pytest.mark.skipif(SANITIZED, reason="mixes in code without sanitizers")
+forks = pytest.mark.skipif(SANITIZED, reason="a sanitizer's own locks do not survive a fork")
 
 (EXTRA, UNFINISHED, SEND, RECEIVE, COLLECTIVE, POSTS, COMPLETES, MATCHES, FREES, CANCELLED,
  FAILED, DETACHED, UNTIED) = (1 << bit for bit in range(13))
@@ -24,7 +25,7 @@ MS = 1_000_000
 
 def run(*command, status=0, **settings):
     result = subprocess.run([str(word) for word in command], env=environment(**settings),
-                            stdin=subprocess.DEVNULL, capture_output=True, timeout=300)
+                            stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
     result.stdout = result.stdout.decode(errors="replace")
     result.stderr = result.stderr.decode(errors="replace")
     assert status is None or result.returncode == status, result.stderr
@@ -49,7 +50,7 @@ def paused_script(steps, name="script", **settings):
         try:
             assert process.stdout.readline() == "paused\n"
             yield process
-            process.communicate("\n", timeout=300)
+            process.communicate("\n", timeout=120)
         finally:
             process.kill()
 

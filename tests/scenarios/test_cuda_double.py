@@ -3,8 +3,8 @@ import time
 
 import h5py
 import pytest
-from support import (KILLED, MS, as_rank, calls, csv_rows, merge, missing, one_line, paused_script,
-                     rows, script, summary, table, tree)
+from support import (KILLED, MS, as_rank, calls, csv_rows, forks, merge, missing, one_line,
+                     paused_script, rows, script, summary, table, tree)
 
 SCALE_FLOAT, SCALE_DOUBLE = "_ZN2ns5scaleIfEEvPT_", "_ZN2ns5scaleIdEEvPT_"
 SCALE_NAME = "void ns::scale<float>(float*)"
@@ -86,7 +86,10 @@ def test_a_kernel_that_never_ends_does_not_hang_the_exit():
 def test_a_killed_job_keeps_its_gpu_history_though_the_gpu_was_never_idle():
     with paused_script("cuda launch k 20000 repeat 100 [ launch k 20000 sleep 15 ] "
                        "launch endless 900000000 pause", "script_cuda") as process:
-        time.sleep(1.1)
+        for _ in range(100):
+            time.sleep(0.2)
+            if kernel_calls().get("k", 0) >= 80 and table("devices"):
+                break
         process.kill()
         assert process.wait() == KILLED
     assert kernel_calls()["k"] >= 80 and table("kernels")[0]["model"] == "Double H100"
@@ -123,6 +126,7 @@ def test_the_module_is_loaded_only_when_cuda_starts():
                 assert ("kprof/cuda.so" in maps.read()) == is_loaded
 
 
+@forks
 def test_a_forked_child_leaves_cupti_alone():
     gpu("launch k 1 fork [ ] launch k 1")
     assert kernel_calls() == {"k": 2} and missing() == []
@@ -167,7 +171,8 @@ def test_the_extremes_say_which_launch_they_were():
     assert k["percent"] == pytest.approx(100 / 1.9)
     assert k["max_start_ns"] == table("dispatches")[-1]["start_ns"]
     assert [(row["name"], row["rank"], row["call"], row["range"])
-            for row in table("top-kernels", "--top", "2")] == [("other", 0, 1, ""), ("k", 1, 2, "r")]
+            for row in table("top-kernels", "--top", "2")] == [
+        ("other", 0, 1, ""), ("k", 1, 2, "r")]
 
 
 def test_many_launches_stream_in_order():
@@ -179,7 +184,8 @@ def test_many_launches_stream_in_order():
         range(1, 70000, 1000))
     assert [row["name"] for row in table("dispatches", "--sort", "duration", "--top", "71")] == [
         "slow"] * 70 + ["k"]
-    assert "--top" in one_line(merge("-f", "csv", "-t", "dispatches", "-s", "name", status=2).stderr)
+    refusal = merge("-f", "csv", "-t", "dispatches", "-s", "name", status=2)
+    assert "--top" in one_line(refusal.stderr)
 
 
 def test_gpu_time_goes_to_the_ranges_that_launched_it_and_nccl_is_not_compute():

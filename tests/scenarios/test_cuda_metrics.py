@@ -4,8 +4,10 @@ import re
 
 import pytest
 from launch import BUILD
-from support import (as_rank, calls, csv_rows, merge, missing, one_line, paused_script, run, script,
-                     summary, table)
+from support import (SANITIZED, as_rank, calls, csv_rows, merge, missing, one_line, paused_script,
+                     run, script, summary, table)
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="sanitizers refuse CUPTI's RTLD_DEEPBIND")
 
 BYTES, INSTRUCTIONS = "dram__bytes_read.sum", "smsp__inst_executed.sum"
 STEP = ("named-frame step push solve launch a 1 repeat 2 [ push halo launch b 2 "
@@ -26,8 +28,9 @@ def collections():
     return [(row["first_frame"], row["frames"], row["state"]) for row in table("collections")]
 
 
-def test_it_is_off_unless_asked_for():
-    assert script(f"cuda collect repeat 5 [ {STEP} ]", "script_cuda").stdout == "-1\n"
+@pytest.mark.parametrize("value", ["", "0", "off"])
+def test_it_is_off_unless_asked_for(value):
+    assert collect(f"collect repeat 5 [ {STEP} ]", value).stdout == "-1\n"
     assert table("collections") == [] and missing() == []
 
 

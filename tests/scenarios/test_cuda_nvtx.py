@@ -1,6 +1,13 @@
 """NVTX, for real; programs/nvtx.c makes the calls."""
-from launch import program
-from support import DETACHED, UNFINISHED, calls, missing, rows, run, script, summary, tree
+import os
+import sys
+
+import pytest
+from launch import RUN, program
+from support import (DETACHED, UNFINISHED, calls, missing, needs_plain_build, rows, run, script,
+                     summary, tree)
+
+NCCL = os.environ.get("KPROF_NCCL")
 
 
 def trace(*words, **settings):
@@ -70,3 +77,18 @@ def test_nvtx_steps_reach_another_tool_coloured_by_name():
 def test_nvtx_steps_count_once_when_the_tool_is_kprof():
     script("start a stop", ENABLE_PERFO_STEP="NVTX")
     assert [row.name for row in rows("ranges")] == ["a"]
+
+
+@needs_plain_build
+@pytest.mark.skipif(not NCCL, reason="needs NCCL")
+def test_the_real_nccl_which_makes_its_ranges_even_where_it_then_fails():
+    run(RUN, sys.executable, "-c", f"""if True:
+        import ctypes
+        nccl = ctypes.CDLL("{NCCL}")
+        nccl.ncclCommInitAll(None, -1, None)
+        floats, root = 7, 3
+        nccl.ncclBroadcast(None, None, ctypes.c_size_t(100), floats, root, None, None)""")
+    assert [(row.name, row.bytes, row.peer) for row in rows("nccl")][-1] == (
+        "NCCL:ncclBroadcast", 400, 3)
+    assert {row.flags for row in rows("ranges")} == {0}
+    assert tree()["NCCL:ncclCommInitAll"] == tree()["NCCL:ncclBroadcast"] == 1

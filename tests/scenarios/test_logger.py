@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
-from support import KILLED, as_rank, one_line, paused_script, script, table
+from support import KILLED, as_rank, forks, one_line, paused_script, script, table
 
 HEAD = r"\[\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}\] "
 
@@ -107,6 +107,7 @@ def test_threads_lines_never_interleave_or_go_missing(buffer):
     assert list(by_thread.values()) == [expected] * 4
 
 
+@forks
 def test_a_forked_child_logs_and_does_not_repeat_its_parents_lines():
     assert sorted(logged("info CUD a fork [ info CUD b ] info CUD c")) == [
         f"[INFO] [CUD] {text}" for text in "abc"]

@@ -210,7 +210,7 @@ def test_long_work_shows_progress_on_a_terminal_only():
         mask, chunk = group["ranges"].id.read_direct_chunk((0,))
         dtype = group["ranges"].dtype
         del group["ranges"]
-        ranges = group.create_dataset("ranges", (16320 * 5000,), dtype, chunks=(16320,),
+        ranges = group.create_dataset("ranges", (16320 * 20000,), dtype, chunks=(16320,),
                                       shuffle=True, compression="gzip")
         for first in range(0, len(ranges), 16320):
             ranges.id.write_direct_chunk((first,), chunk, mask)
@@ -221,4 +221,4 @@ def test_long_work_shows_progress_on_a_terminal_only():
         assert re.match(rb"\rkprof-merge: reading events, \d+%", os.read(screen, 100))
         process.kill()
     os.close(screen)
-    assert merge("--to", "1ns").stderr == ""
+    assert run("timeout", 1, *one_core, status=None).stderr == ""

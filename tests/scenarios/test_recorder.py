@@ -5,8 +5,8 @@ from collections import Counter
 
 import pytest
 from launch import program
-from support import (MS, SANITIZED, UNFINISHED, calls, missing, needs_plain_build, paused_script,
-                     rows, run, script, summary, table, tree)
+from support import (MS, SANITIZED, UNFINISHED, calls, forks, missing, needs_plain_build,
+                     paused_script, rows, run, script, summary, table, tree)
 
 
 def test_ranges_nest_and_self_time_leaves_out_the_children():
@@ -94,6 +94,7 @@ def test_names_past_the_limit_keep_their_place_and_time():
     assert sum(counts.values()) == 9001
 
 
+@forks
 def test_a_forked_child_leaves_the_trace_alone():
     script("push parent fork [ repeat 1000 [ push child pop ] pop flush ] pop")
     assert calls() == {"parent": 1} and missing() == [] and os.listdir() == ["run.h5"]
