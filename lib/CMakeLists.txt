@@ -21,7 +21,7 @@ endif()
 
 add_library(kprof_recorder OBJECT
   spool/spool.c
-  record/api.c record/blocks.c record/captures.c record/drain.c record/frames.c
+  record/ancestors.c record/api.c record/blocks.c record/captures.c record/drain.c record/frames.c
   record/identity.c record/installed.c
   record/modules.c record/paths.c record/process.c record/recorder.c record/texts.c
   record/thread.c record/writer.c

@@ -15,6 +15,6 @@ void elf_close(struct elf_file *file);
 
 const ElfW(Shdr) *elf_section(const struct elf_file *file, const char *name);
 
-/* The symbol of the function that holds `address`, as the file numbers it; NULL if there is none.
- */
+/* The symbol of the function that holds `address`, as the file numbers it; NULL if there
+ * is none. */
 const char *elf_function_at(const struct elf_file *file, uintptr_t address);

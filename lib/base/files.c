@@ -20,6 +20,14 @@ char *path_format(char path[PATH_MAX], const char *format, ...)
     return path;
 }
 
+char *path_with_tag(char path[PATH_MAX], const char *original, const char *tag)
+{
+    const char *dot = strrchr(original, '.');
+    if (!dot || strchr(dot, '/') || dot == original || dot[-1] == '/')
+        dot = original + strlen(original);
+    return path_format(path, "%.*s.%s%s", (int)(dot - original), original, tag, dot);
+}
+
 bool path_make_parents(const char *path)
 {
     char parent[PATH_MAX];

@@ -8,9 +8,12 @@
 
 #include "base/compiler.h"
 
-/* Builds a path. One that is too long leaves `path` empty, so that using it fails. Returns `path`.
- */
+/* Builds a path. One that is too long leaves `path` empty, so that using it fails.
+ * Returns `path`. */
 PRINTF_LIKE(2) char *path_format(char path[PATH_MAX], const char *format, ...);
+
+/* From "run.h5" and "2" it makes "run.2.h5". Returns `path`. */
+char *path_with_tag(char path[PATH_MAX], const char *original, const char *tag);
 
 /* Creates every missing directory above `path`. */
 bool path_make_parents(const char *path);

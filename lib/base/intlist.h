@@ -19,8 +19,8 @@ struct span {
 };
 #define OPEN_ENDED UINT64_MAX /* the `last` of "8-" */
 
-/* Takes one item from the front of `*text`, with the separators after it. False if it is not one.
- */
+/* Takes one item from the front of `*text`, with the separators after it. False if it is
+ * not one. */
 bool intlist_next(const char **text, struct span *span);
 
 bool intlist_contains(const char *text, uint64_t value);

@@ -25,8 +25,8 @@ enum role {
     ROLE_PROFILER_STOP,
 };
 
-/* Chosen by name, without "cuda" or "cu", so that the list holds for every CUPTI. First match wins.
- */
+/* Chosen by name, without "cuda" or "cu", so that the list holds for every CUPTI. First
+ * match wins. */
 static const struct {
     const char *glob;
     enum role role;
@@ -115,8 +115,8 @@ static void on_call(const struct api *api, const CUpti_CallbackData *call)
         if (depth == 1 && api->role == ROLE_KERNEL && captures == 0)
             collection_launch_begins(call->symbolName, call->correlationId);
     } else if (depth > 0 && --depth == 0) {
-        /* The call that started CUDA began before kprof could see it, and ends with a depth of 0.
-         */
+        /* The call that started CUDA began before kprof could see it, and ends with a depth
+         * of 0. */
         collection_launch_ends();
         host->call_ends();
         act_on_outcome(api->role, *(const int *)call->functionReturnValue == 0);

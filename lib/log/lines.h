@@ -1,5 +1,5 @@
-/* Gets printed lines to the console and the log files, behind the caller's back unless told not to.
- */
+/* Gets printed lines to the console and the log files, behind the caller's back unless told
+ * not to. */
 #pragma once
 
 #include <kprof.h>

@@ -136,8 +136,8 @@ void prepares(struct call *c, uint16_t flags, const MPI_Request *request)
     c->row->bytes = 0;
 }
 
-/* Open MPI gives a persistent send a new handle when the old one's last message is still under way.
- */
+/* Open MPI gives a persistent send a new handle when the old one's last message is still
+ * under way. */
 static struct pending *follow_handle(struct pending *pending, const MPI_Request *request)
 {
     struct pending *moved = pending_add(HANDLE(*request), request);

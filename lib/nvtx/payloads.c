@@ -60,8 +60,8 @@ static void take_entries(struct layout *layout, const struct nvtx_schema *attrib
         layout->offsets[i] = ABSENT;
     if (!(attributes->fields & NVTX_SCHEMA_HAS_ENTRIES) || !attributes->entries)
         return;
-    /* Without a count, an entry of type 0 ends the list. One that states no offset is passed over.
-     */
+    /* Without a count, an entry of type 0 ends the list. One that states no offset is
+     * passed over. */
     size_t count = attributes->fields & NVTX_SCHEMA_HAS_ENTRY_COUNT ? attributes->entry_count : 0;
     for (size_t i = 0; count ? i < count : attributes->entries[i].type != 0; i++)
         if (i == 0 || attributes->entries[i].offset > 0)

@@ -17,8 +17,8 @@ ALWAYS_INLINE bool capture_covers(int64_t tick)
 /* Once the spool is there. */
 void captures_init(const struct settings *settings);
 
-/* Recording is on while the program has not switched it off, and the frame is among those wanted.
- */
+/* Recording is on while the program has not switched it off, and the frame is among
+ * those wanted. */
 void captures_switch(bool is_on);
 void captures_set_frame_wanted(bool is_wanted);
 bool captures_are_on(void);

@@ -103,8 +103,8 @@ struct identity identity_from_launcher(const char *run_id)
 
 struct identity identity_from_mpi(const char *run_id, int rank, int ranks)
 {
-    /* Every rank must pick the same launcher, so go by which variables are set, not their values.
-     */
+    /* Every rank must pick the same launcher, so go by which variables are set, not
+     * their values. */
     for (size_t i = 0; ranks > 1 && i < COUNT_OF(launchers); i++)
         if (rank_from(&launchers[i]) >= 0 &&
             (!getenv(launchers[i].ranks) || number_in(launchers[i].ranks) == ranks))

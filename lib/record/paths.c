@@ -13,8 +13,8 @@ enum {
     MAX_NAME_BYTES = 1024,
     MAX_DOMAINS = 1024,
     NAMES_BUDGET_BYTES = 8 << 20,
-    /* Past the budget, this much more lets "(other)" and fixed names keep their place in the tree.
-     */
+    /* Past the budget, this much more lets "(other)" and fixed names keep their place in
+     * the tree. */
     OVERFLOW_BUDGET_BYTES = 2 << 20,
 };
 

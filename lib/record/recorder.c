@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/message.h"
 #include "base/undisturbed.h"
+#include "record/ancestors.h"
 #include "record/blocks.h"
 #include "record/captures.h"
 #include "record/drain.h"
@@ -142,12 +143,24 @@ static bool open_spool(void)
     return false;
 }
 
+/* To a trace of its own, such as run.pid1234.h5. */
+static void step_aside(void)
+{
+    char tag[32];
+    char output[PATH_MAX];
+    snprintf(tag, sizeof tag, "pid%d", getpid());
+    stpcpy(recorder.output, path_with_tag(output, recorder.output, tag));
+    recorder.identity = identity_from_mpi("", 0, 1);
+}
+
 static void start(void)
 {
     UNDISTURBED();
     clock_choose();
     pthread_mutex_lock(&recorder.lock);
     recorder.identity = identity_from_launcher(recorder.settings.run_id);
+    if (ancestor_has_seat(recorder.output, &recorder.identity))
+        step_aside();
     if (open_spool()) {
         pthread_atfork(NULL, NULL, stop_recording);
         captures_init(&recorder.settings);

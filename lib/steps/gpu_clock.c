@@ -49,8 +49,8 @@ static void load_driver(void)
         complain("there is no usable GPU", error);
 }
 
-/* Before the thread's first CUDA call there is none, and the runtime would take that of device 0.
- */
+/* Before the thread's first CUDA call there is none, and the runtime would take that of
+ * device 0. */
 static int current_context(void **context)
 {
     int error = driver.cuCtxGetCurrent(context);

@@ -1,6 +1,6 @@
 /* The double of CUPTI's range profiler. Names, units and passes come from the real library. Each
- * pass measures one level of ranges, and a range has values only if it was in all of that level's.
- */
+ * pass measures one level of ranges, and a range has values only if it was in all of
+ * that level's. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -109,6 +109,8 @@ static char **control_step(char **w)
         return script_sleep_ms(NUMBER(1)), w + 2;
     if (IS("chdir"))
         return CHECK(chdir(w[1]) == 0), w + 2;
+    if (IS("system"))
+        return CHECK(system(w[1]) == 0), w + 2;
     if (IS("print"))
         return puts(w[1]), w + 2;
     /* Prints a line and waits for one, so that a test can look at a running process. */

@@ -91,6 +91,15 @@ def test_a_time_window_cuts_what_straddles_it(known):
     assert cut["step"]["percent"] == 100
 
 
+def test_ranks_of_one_host_keep_their_order_whatever_the_time_of_day_did():
+    for rank in range(2):
+        script("info A line", **as_rank(rank, 2))
+    lead = rows("log", 1)[0].start_ns - rows("log", 0)[0].start_ns
+    rewrite("process", assigning(start_unix_ns=rows("process", 1)[0].start_unix_ns - 5 * 10**8), 1)
+    first, second = table("log")
+    assert (first["rank"], second["time_ns"] - first["time_ns"]) == (0, lead)
+
+
 def test_unit_and_separator(known):
     step = csv_rows(merge("-f", "csv", "--unit", "us", "--separator", ";").stdout, delimiter=";")[0]
     assert (step["total_us"], step["self_us"]) == ("15.000", "14.460")

@@ -1,10 +1,10 @@
 """The rows of point-to-point calls; programs/mpi_messages.c makes them."""
 from collections import Counter
 
-from launch import program
+from launch import SOURCE, program
 from support import (ANY, CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FAILED, FREES, MATCHES, NONE,
-                     POSTS, PROC_NULL, RECEIVE, SEND, UNFINISHED, missing, mpi_rows, run_mpi,
-                     summary)
+                     POSTS, PROC_NULL, RECEIVE, SEND, UNFINISHED, missing, mpi_rows,
+                     needs_plain_build, rows, run, run_mpi, summary)
 
 
 def trace(case, **options):
@@ -108,3 +108,13 @@ def test_an_aborted_job_shows_the_calls_that_never_returned():
     assert ("0-1", None, "the run is incomplete: killed") in missing()
     assert brief(0)[-1][:2] == ("Abort", UNFINISHED)
     assert brief(1)[-1][:4] == ("Sendrecv", SEND | UNFINISHED, 0, 1)
+
+
+@needs_plain_build
+def test_each_call_keeps_its_own_source_line():
+    trace("probes")
+    source = (SOURCE / "tests/programs/mpi_messages.c").read_text().splitlines()
+    for row in mpi_rows(1):
+        path = rows("paths", 1)[row.path]
+        place = run("addr2line", "-e", rows("modules", 1)[path.module].file, hex(path.offset - 1))
+        assert f"{row.name}(" in source[int(place.stdout.split(":")[1].split()[0]) - 1]

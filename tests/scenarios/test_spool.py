@@ -1,8 +1,12 @@
 """What becomes of the spool: kills, damage, reruns, and storage that fails."""
+import fcntl
 import os
 import random
+import shlex
+import struct
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import h5py
@@ -100,6 +104,37 @@ def test_ranks_that_never_overlap_still_make_one_run():
     script("mark m", **as_rank(1, 3))
     assert os.listdir() == ["run.h5"] and missing() == []
     assert [row["rank"] for row in table("ranks")] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("settings", [{}, as_rank(0, 1)])
+def test_a_program_that_a_rank_starts_does_not_take_its_place(settings):
+    result = script(["mark", "parent", "system", shlex.join(script_command("mark child"))],
+                    **settings)
+    [childs] = Path().glob("run.pid*.h5")
+    assert (calls(), calls(childs), result.stderr) == ({"parent": 1}, {"child": 1}, "")
+
+
+def test_ranks_that_flush_together_share_a_writer():
+    def waiting():
+        pids = {str(process.pid) for process in processes}
+        locks = [line.split() for line in Path("/proc/locks").read_text().splitlines()]
+        return sum("->" in lock and not pids.isdisjoint(lock) for lock in locks)
+
+    with ExitStack() as stack:
+        processes = [stack.enter_context(paused_script("mark m pause flush pause",
+                                                       **as_rank(rank, 4))) for rank in range(4)]
+        turns = spooled("journal").with_name("flush")
+        with turns.open("w") as held:
+            fcntl.lockf(held, fcntl.LOCK_EX)
+            for process in processes:
+                print(file=process.stdin, flush=True)
+            for _ in range(3000):
+                if waiting() == 4:
+                    break
+                time.sleep(0.02)
+        assert [process.stdout.readline() for process in processes] == ["paused\n"] * 4
+        assert struct.unpack("2Q", turns.read_bytes()) == (1, 1)
+        assert [len(rows("marks", rank)) for rank in range(4)] == [1] * 4
 
 
 def test_an_unwritable_folder_costs_one_line_and_nothing_else():

@@ -44,7 +44,7 @@ TEST(the_rest_is_left_to_printf)
 {
     assert_false(agrees("%*d", 4, 1));
     assert_false(agrees("%.2s", "abc"));
-    assert_false(agrees("%hhd %c", 300, 'c'));
+    assert_false(agrees("%hhd %c", (signed char)3, 'c'));
     assert_false(agrees("%Lf", 1.0L));
     assert_false(agrees("%2$d %1$d", 1, 2));
     assert_false(agrees("%ls", L"wide"));

@@ -1,6 +1,7 @@
 #include "analysis/profile.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "analysis/catalog.h"
@@ -9,6 +10,7 @@
 #include "analysis/remarks.h"
 #include "analysis/scan.h"
 #include "analysis/tally.h"
+#include "base/clock.h"
 #include "common/progress.h"
 
 enum {
@@ -26,6 +28,7 @@ struct builder {
     struct trace *trace;
     const struct selection *selection;
     struct catalog *catalog;
+    GHashTable *origins;               /* of each host's clock, by boot id */
     GPtrArray *durations[MAX_WORKERS]; /* each worker's histograms, by entry */
 };
 
@@ -78,6 +81,20 @@ static bool is_sound_time(int64_t ns)
     return ns >= 0 && ns < MAX_TIME_NS;
 }
 
+/* What the process's clock read when the run began. Each rank's own estimate is a little off, so
+ * those that evidently share a clock take one, and stay in their true order. */
+static int64_t find_origin(struct builder *builder, const struct process_row *process)
+{
+    int64_t age_ns =
+        process->start_unix_ns ? process->start_unix_ns - builder->profile->label.start_unix_ns : 0;
+    int64_t own_ns = process->start_ns - age_ns;
+    const int64_t *shared_ns = g_hash_table_lookup(builder->origins, process->boot_id);
+    if (!shared_ns)
+        g_hash_table_insert(builder->origins, (void *)process->boot_id,
+                            g_memdup2(&own_ns, sizeof own_ns));
+    return shared_ns && fabs((double)*shared_ns - (double)own_ns) < NS_PER_S ? *shared_ns : own_ns;
+}
+
 static bool take_process(struct rank_state *state, const struct definitions *definitions)
 {
     struct builder *builder = state->builder;
@@ -102,8 +119,7 @@ static bool take_process(struct rank_state *state, const struct definitions *def
             keep_text(profile, table, rank.kept[table]->data + i * schema[table].row_bytes);
     }
 
-    int64_t origin_ns = rank.origin_ns =
-        process->start_ns - (process->start_unix_ns ? process->start_unix_ns - run_start_ns : 0);
+    int64_t origin_ns = rank.origin_ns = find_origin(builder, process);
     rank.from_ns = MAX(process->start_ns - origin_ns, builder->selection->from_ns);
     rank.to_ns = MAX(rank.from_ns, MIN(process->end_ns - origin_ns, builder->selection->to_ns));
     state->index = profile->ranks->len;
@@ -300,7 +316,8 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .counter_frames = g_hash_table_new(NULL, NULL),
         .text = g_string_chunk_new(4096),
     };
-    struct builder builder = {profile, trace, selection, catalog_new(profile), {0}};
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    struct builder builder = {profile, trace, selection, catalog_new(profile), origins, {0}};
     g_array_set_clear_func(profile->ranks, clear_rank);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();

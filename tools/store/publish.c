@@ -136,15 +136,13 @@ static enum occupant occupant_of(const char *path, const struct spooled_run *run
 /* The first of run.1.h5, run.2.h5, … that is free, or that holds `run`, if one is given. */
 static char *numbered_name(const char *output, const struct spooled_run *run)
 {
-    const char *dot = strrchr(output, '.');
-    if (!dot || strchr(dot, '/') || dot == output || dot[-1] == '/')
-        dot = output + strlen(output);
     for (int number = 1;; number++) {
-        g_autofree char *name =
-            g_strdup_printf("%.*s.%d%s", (int)(dot - output), output, number, dot);
+        char name[PATH_MAX];
+        g_autofree char *tag = g_strdup_printf("%d", number);
+        path_with_tag(name, output, tag);
         if (!g_file_test(name, G_FILE_TEST_EXISTS) ||
             (run && occupant_of(name, run) == OCCUPANT_SAME_RUN))
-            return g_steal_pointer(&name);
+            return g_strdup(name);
     }
 }
 
@@ -215,7 +213,7 @@ bool publish_spool(const char *output, const char *only)
         const struct spooled_run *run = &g_array_index(runs, struct spooled_run, i);
         bool is_newest = i + 1 == runs->len;
         if (only ? !strcmp(run->name, only) : is_newest || !is_running(run))
-            ok = publish_run(output, run, is_newest);
+            ok = publish_run(output, run, is_newest) || (!only && !is_newest);
     }
     progress_clear();
     unlink(lock_path);

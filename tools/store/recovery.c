@@ -12,8 +12,8 @@
 #include "store/snapshot.h"
 
 enum {
-    /* More than the recorder's budget for names allows. It keeps damage from claiming all memory.
-     */
+    /* More than the recorder's budget for names allows. It keeps damage from claiming
+     * all memory. */
     MAX_MISSING_ROWS = 1 << 19
 };
 

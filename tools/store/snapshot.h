@@ -1,5 +1,5 @@
-/* A private copy of a rank's mapped file, whose owner may be running, dead, or on damaged storage.
- */
+/* A private copy of a rank's mapped file, whose owner may be running, dead, or on
+ * damaged storage. */
 #pragma once
 
 #include <glib.h>
