@@ -2,7 +2,9 @@
 import fcntl
 import os
 import random
+import re
 import shlex
+import shutil
 import struct
 import subprocess
 import time
@@ -61,6 +63,19 @@ def test_a_damaged_journal_yields_the_rest_and_counts_the_loss():
         journal.write(b"damage")
     [lost] = [count for _, count, what in missing() if what.startswith("events in damaged")]
     assert 0 < lost < 40000 and calls() == {"r": 200000 - lost}
+
+
+def test_any_one_definition_may_be_lost_and_the_events_are_still_there():
+    script("note k v mark a off on mark b off on mark c kill", status=KILLED)
+    journal, whole = spooled("journal"), spooled("journal").read_bytes()
+    shutil.move("run.h5.spool", "kept")
+    starts = [found.start() for found in re.finditer(re.escape(whole[16:20]), whole)]
+    assert len(starts) == 14
+    for start in starts:
+        shutil.copytree("kept", "run.h5.spool", dirs_exist_ok=True)
+        journal.write_bytes(whole[:start] + b"?" + whole[start + 1:])
+        assert any(count == 1 and "definitions in damaged" in what for _, count, what in missing())
+        assert len(rows("marks")) == 3
 
 
 def test_a_spool_of_a_newer_format_is_refused_and_kept():

@@ -56,7 +56,12 @@ static bool take_definition(struct definitions *definitions, enum table_id table
         (table == TABLE_PROCESS && reader->head->index > 0) ||
         !definition_decode(table, reader->payload, reader->head->bytes, row))
         return false;
-    definitions_put(definitions, table, reader->head->index, row);
+    /* Where rows are referred to by number, a lost one leaves a blank. Elsewhere it leaves nothing.
+     */
+    bool is_numbered = table == TABLE_PROCESS || table == TABLE_PATHS || table == TABLE_MODULES ||
+                       table == TABLE_COMMS;
+    definitions_put(definitions, table,
+                    is_numbered ? reader->head->index : definitions->tables[table]->len, row);
     return true;
 }
 
