@@ -186,6 +186,14 @@ def test_a_bad_file_gets_one_line_and_leaves_the_old_report(spoil, cause):
     assert Path("report.md").read_text() == "old"
 
 
+def test_damage_gets_one_line_whichever_thread_finds_it():
+    script("repeat 400000 [ push r pop ]", **as_rank(0, 2))
+    script("push r pop", **as_rank(1, 2))
+    rewrite("ranges", lambda data: data["path"], rank=1)
+    for _ in range(10):
+        assert "/ranks/1/ranges" in one_line(merge(status=1).stderr)
+
+
 @pytest.mark.parametrize("options, cause", [
     ("--format xml", "md, csv"), ("--table x", "summary, tree"), ("--sort x", "total_ns"),
     ("--top -1", "number of rows"), ("--ranks 2-1", "0-3,8"), ("--ranks 5", "no rank 5"),

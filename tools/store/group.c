@@ -99,6 +99,7 @@ static bool open_dataset(struct group *group, enum table_id table, struct datase
 
 struct group *group_open(struct trace *trace, int rank)
 {
+    h5_take_errors();
     g_autofree char *name = g_strdup_printf("ranks/%d", rank);
     struct group *group = g_new(struct group, 1);
     *group = (struct group){
@@ -189,6 +190,7 @@ static bool fetch_stream(const struct dataset *dataset, hsize_t first, struct ba
 bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch)
 {
     const struct dataset *dataset = &group->events[table];
+    h5_take_errors();
     hsize_t first = index * dataset->batch_rows;
     batch->rows = MIN(dataset->batch_rows, dataset->rows - first);
     batch->row_bytes = schema[table].row_bytes;

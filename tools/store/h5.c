@@ -38,6 +38,11 @@ bool h5_error_is_truncation(void)
     return failure.is_truncation;
 }
 
+void h5_take_errors(void)
+{
+    H5Eset_auto2(H5E_DEFAULT, remember_failure, NULL);
+}
+
 hid_t h5_access(void)
 {
     /* Its exit handler crashes on a file whose closing failed, as on a full disk. */
@@ -45,7 +50,7 @@ hid_t h5_access(void)
     if (!is_set_up)
         H5dont_atexit();
     is_set_up = true;
-    H5Eset_auto2(H5E_DEFAULT, remember_failure, NULL);
+    h5_take_errors();
     memset(&failure, 0, sizeof failure);
 
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);

@@ -24,6 +24,9 @@ static inline void h5_release(const hid_t *id)
 /* The properties to open or create a file with. Also takes over HDF5's error reporting. */
 hid_t h5_access(void);
 
+/* The same for another thread: HDF5 keeps that choice for each. */
+void h5_take_errors(void);
+
 hid_t h5_text_type(void);
 
 /* A table's row as it lies in memory and, but for text, in the file. Never closed. */
