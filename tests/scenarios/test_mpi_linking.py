@@ -55,6 +55,13 @@ def test_a_link_order_that_bypasses_kprof_is_reported():
     assert run_mpi(2, "./app", "allreduce", 5, ASYNC_TRACE=0).stderr == ""
 
 
+@pytest.mark.skipif(not program("bindings_fortran").exists(), reason="needs a Fortran build")
+def test_mpi_that_is_started_past_the_c_wrappers_is_reported():
+    Path("app.f90").write_text("use mpi\ncall mpi_init(i)\ncall mpi_finalize(i)\nend\n")
+    run("mpif90", "app.f90", "-o", "app")
+    assert "Fortran" in one_line(run_mpi(2, RUN, "./app").stderr)
+
+
 def test_an_installed_and_moved_copy_works():
     run("cmake", "--install", BUILD, "--prefix", "first")
     os.rename("first", "moved here")
