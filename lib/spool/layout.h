@@ -1,5 +1,5 @@
 /* The two files that each rank keeps in the spool, as a reader finds them at any moment, also after
- * SIGKILL. Changing a layout here, or an event row, needs a new SPOOL_VERSION.
+ * SIGKILL. Changing a layout here, or a table's columns or chunk size, needs a new SPOOL_VERSION.
  *
  *   <rank>.blocks   mapped: a header, event blocks, then one slot for each thread
  *   <rank>.journal  appended: a signature, then checksummed records */
