@@ -98,7 +98,7 @@ static void add_launch(struct table *table)
 static bool refill(struct table *table)
 {
     struct source *source = table->source;
-    const GArray *ranks = source->report->profile->ranks;
+    const struct profile *profile = source->report->profile;
     for (size_t full = table->rows->len + BATCH_ROWS;;) {
         while (source->stream.rows && stream_peek(&source->stream)) {
             if (table->rows->len >= full)
@@ -108,11 +108,10 @@ static bool refill(struct table *table)
         table->has_failed = source->stream.has_failed || source->frames.has_failed;
         stream_close(&source->stream);
         stream_close(&source->frames);
-        if (table->has_failed || source->next_rank == ranks->len)
+        if (table->has_failed || source->next_rank == profile->ranks->len)
             return false;
         stream_open(&source->stream, source->report->trace,
-                    &g_array_index(ranks, struct rank_profile, source->next_rank++), TABLE_KERNELS,
-                    BY_LAUNCH);
+                    profile_rank(profile, source->next_rank++), TABLE_KERNELS, BY_LAUNCH);
         stream_open(&source->frames, source->report->trace, source->stream.rank, TABLE_FRAMES,
                     BY_START);
         source->launches = 0;

@@ -114,8 +114,8 @@ const struct launches *launches_of(struct report *report)
     for (size_t i = 0; i < ranks->len && !launches->has_failed; i++) {
         progress_show("reading kernels", (double)i / ranks->len);
         struct stream stream;
-        stream_open(&stream, report->trace, &g_array_index(ranks, struct rank_profile, i),
-                    TABLE_KERNELS, BY_LAUNCH);
+        stream_open(&stream, report->trace, profile_rank(report->profile, i), TABLE_KERNELS,
+                    BY_LAUNCH);
         add_rank(launches, &stream, report->pattern, count);
         launches->has_failed = stream.has_failed;
         stream_close(&stream);

@@ -74,7 +74,7 @@ static char *list_hosts(const struct profile *profile, size_t *count)
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     GString *list = g_string_new(NULL);
     for (size_t i = 0; i < profile->ranks->len; i++) {
-        const char *host = g_array_index(profile->ranks, struct rank_profile, i).process.host;
+        const char *host = profile_rank(profile, i)->process.host;
         if (g_hash_table_add(seen, (void *)host) && g_hash_table_size(seen) <= HOSTS_LISTED)
             g_string_append_printf(list, "%s%s", list->len ? ", " : "", host);
     }
@@ -146,7 +146,7 @@ static void fill_ranks(struct table *table, struct report *report)
 {
     const struct profile *profile = report->profile;
     for (size_t i = 0; i < profile->ranks->len; i++) {
-        const struct rank_profile *rank = &g_array_index(profile->ranks, struct rank_profile, i);
+        const struct rank_profile *rank = profile_rank(profile, i);
         const struct process_row *process = &rank->process;
         int64_t wall_ns = rank->wall_ns;
         table_add(table, NULL, INTEGER(process->rank), TEXT(process->host), INTEGER(process->pid),

@@ -1,6 +1,7 @@
 #include "analysis/stream.h"
 
 #include "analysis/events.h"
+#include "analysis/view.h"
 
 /* A row may stand this many places later than it should. */
 enum {
@@ -43,8 +44,8 @@ static int by_launch(const void *left, const void *right)
 {
     const struct kernel_row *a = left;
     const struct kernel_row *b = right;
-    int64_t lead = (int64_t)((uint64_t)a->event.start_ns - (uint64_t)a->queue_ns -
-                             (uint64_t)b->event.start_ns + (uint64_t)b->queue_ns);
+    int64_t lead = (int64_t)((uint64_t)launch_ns(&a->event, a->queue_ns) -
+                             (uint64_t)launch_ns(&b->event, b->queue_ns));
     return lead ? (lead > 0) - (lead < 0) : by_start(left, right);
 }
 
