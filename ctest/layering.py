@@ -3,9 +3,10 @@ import re
 import sys
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parent.parent
 FOUNDATION = {"base", "hdf5_schema"}
 SOURCE = FOUNDATION | {"record", "spool"}
-COMMAND = FOUNDATION | {"analysis", "common", "render", "spool", "store"}
+COMMAND = FOUNDATION | {"analysis", "command", "common", "page", "render", "spool", "store"}
 MAY_INCLUDE = {
     "hdf5_schema": set(), "base": set(), "include": set(), "link": set(),
     "spool": FOUNDATION,
@@ -17,17 +18,20 @@ MAY_INCLUDE = {
     "store": FOUNDATION | {"common", "spool"},
     "analysis": FOUNDATION | {"common", "store"},
     "render": {"base", "common"},
+    "page": FOUNDATION | {"analysis", "common", "render", "store"},
+    "command": COMMAND, "export": COMMAND, "diff": COMMAND,
     "merge": COMMAND, "write": COMMAND, "metrics": COMMAND | {"cuda"},
     "run": {"base"}, "reference": FOUNDATION,
 }
 VENDOR_HOME = {r"mpi\.h": {"mpi"}, r"cupti.*|cuda\.h": {"cuda"}, r"hdf5\.h|store/h5\.h": {"store"},
-               r"glib\.h": {"common", "store", "analysis", "render", "merge", "metrics"}}
+               r"otf2/.*": {"export"}, r"elfutils/.*": {"analysis"},
+               r"glib\.h": {path.name for path in (ROOT / "tools").iterdir()} - {"run"}}
 
 
 def faults(root):
     for top in ("hdf5_schema", "lib", "tools"):
         for path in (root / top).rglob("*.[ch]"):
-            layer = path.parent.name
+            layer = top if path.parent.name == top else path.relative_to(root).parts[1]
             for quote, header in re.findall(r'#include ([<"])(.*)[>"]', path.read_text()):
                 if quote == '"' and header.split("/")[0] not in MAY_INCLUDE[layer] | {layer} or any(
                         re.fullmatch(vendor, header) and layer not in home
@@ -35,4 +39,4 @@ def faults(root):
                     yield f"{path.relative_to(root)} may not include {header}"
 
 
-sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent)) or None)
+sys.exit("\n".join(faults(ROOT)) or None)

@@ -3,7 +3,6 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
 
 add_library(kprof_tools STATIC
-  common/progress.c common/table.c
   store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
   store/publish.c store/recovery.c store/snapshot.c store/trace.c
   analysis/catalog.c analysis/device_table.c analysis/dispatch_table.c analysis/fold.c
@@ -11,8 +10,7 @@ add_library(kprof_tools STATIC
   analysis/counter_frames.c analysis/frame_tables.c analysis/log_table.c
   analysis/metric_tables.c analysis/view.c
   analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
-  analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c
-  render/csv.c render/json.c render/markdown.c render/output.c render/values.c)
+  analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c)
 target_include_directories(kprof_tools PUBLIC .)
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
@@ -33,7 +31,10 @@ function(add_command name library)
     RUNTIME_OUTPUT_DIRECTORY ${KPROF_BIN} INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name})
 endfunction()
-add_command(kprof-merge kprof_tools merge/main.c merge/options.c)
+
+foreach(part common analysis/causes render page merge export diff)
+  add_subdirectory(${part})
+endforeach()
 add_command(kprof-write kprof_tools write/main.c)
 add_command(kprof-run kprof_base run/main.c)
 target_compile_definitions(kprof-run PRIVATE

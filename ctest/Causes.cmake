@@ -1,0 +1,1 @@
+# Programs and units for the tests of the analysis of causes.

@@ -1,0 +1,1 @@
+# Why a job is slow: matching, clocks, waits and findings.

@@ -1,0 +1,1 @@
+add_command(kprof-merge kprof_tools main.c options.c)

@@ -1,0 +1,1 @@
+target_sources(kprof_tools PRIVATE csv.c json.c markdown.c output.c values.c)
