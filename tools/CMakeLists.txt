@@ -32,7 +32,7 @@ function(add_command name library)
   install(TARGETS ${name})
 endfunction()
 
-foreach(part common analysis/causes render page merge export diff)
+foreach(part common analysis/causes render page command merge export diff)
   add_subdirectory(${part})
 endforeach()
 add_command(kprof-write kprof_tools write/main.c)

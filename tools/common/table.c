@@ -94,6 +94,7 @@ int table_column(const struct table_spec *spec, const char *name)
 struct sort_key {
     int column;
     enum cell_type type;
+    bool is_signed;
 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -109,6 +110,10 @@ static int compare_rows(const void *left, const void *right, void *data)
         return strcmp(a->text, b->text);
     if (key->type == CELL_ID)
         return COMPARE(a->integer, b->integer);
+    if (key->is_signed)
+        return cell_is_real(key->type)
+                   ? COMPARE(fabs(b->real), fabs(a->real))
+                   : COMPARE(fabs((double)b->integer), fabs((double)a->integer));
     return cell_is_real(key->type) ? COMPARE(b->real, a->real) : COMPARE(b->integer, a->integer);
 }
 
@@ -152,7 +157,8 @@ static void arrange_rows(struct table *table, const struct arrangement *how)
         column = table_column(spec, spec->sort_by);
     if (column >= 0)
         g_ptr_array_sort_with_data(table->rows, compare_rows,
-                                   &(struct sort_key){column, spec->columns[column].type});
+                                   &(struct sort_key){column, spec->columns[column].type,
+                                                      spec->columns[column].panels & SIGNED});
 
     g_autoptr(GHashTable) nodes = g_hash_table_new(NULL, NULL);
     GNode *root = g_node_new(NULL);

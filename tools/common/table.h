@@ -24,6 +24,9 @@ enum {
     PANEL_2 = 2,
     PANEL_3 = 4,
     PANEL_ALL = 7,
+    /* Added to a column's panels: its values are changes, which people see with a sign, and which
+     * sort by their size. */
+    SIGNED = 8,
 };
 
 struct column {

@@ -17,11 +17,11 @@ static size_t display_width(const char *text)
     return width;
 }
 
-static char *cell_text(const struct cell *cell, enum cell_type type, unsigned indent,
+static char *cell_text(const struct cell *cell, const struct column *column, unsigned indent,
                        const struct time_unit *unit)
 {
-    if (cell->is_set && type != CELL_TEXT)
-        return readable_number(cell, type, unit);
+    if (cell->is_set && column->type != CELL_TEXT)
+        return readable_number(cell, column, unit);
     GString *text = g_string_new(NULL);
     while (indent--)
         g_string_append(text, "· ");
@@ -84,7 +84,7 @@ static void add_cells(struct grid *grid, const struct table *table, int panel,
         const struct row *row = table->rows->pdata[r];
         for (int i = 0; columns[i].name; i++)
             if (columns[i].panels & 1U << panel)
-                g_ptr_array_add(grid->cells, cell_text(&row->cells[i], columns[i].type,
+                g_ptr_array_add(grid->cells, cell_text(&row->cells[i], &columns[i],
                                                        i == indented ? row->depth : 0, unit));
     }
 }
@@ -119,15 +119,15 @@ static void write_record(FILE *out, const struct table *table, const struct time
     putc('\n', out);
     for (size_t i = 0; i < table->columns; i++) {
         const struct column *column = &table->spec->columns[i];
-        g_autofree char *text = cell_text(&row->cells[i], column->type, 0, unit);
-        if (*text && column->panels)
+        g_autofree char *text = cell_text(&row->cells[i], column, 0, unit);
+        if (*text && column->panels & PANEL_ALL)
             fprintf(out, "- %s: %s\n", column->title, text);
     }
 }
 
 void render_markdown(FILE *out, const GPtrArray *tables, const struct render_options *options)
 {
-    fputs("# kprof report\n", out);
+    fprintf(out, "# %s\n", options->title);
     bool is_empty = true;
     for (size_t i = 0; i < tables->len; i++) {
         struct table *table = tables->pdata[i];

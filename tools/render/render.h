@@ -14,6 +14,7 @@ struct time_unit {
 const struct time_unit *time_unit_named(const char *name);
 
 struct render_options {
+    const char *title;
     const struct time_unit *unit; /* NULL: what suits each value for people, and ns for programs */
     char separator;
     bool has_comments; /* CSV starts with the tables before the last, as comment lines */

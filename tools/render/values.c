@@ -78,7 +78,7 @@ static char *readable_time(int64_t ns, const struct time_unit *unit)
                            (double)ns / pow(10, unit->digits), names[unit->digits / 3]);
 }
 
-char *readable_number(const struct cell *cell, enum cell_type type, const struct time_unit *unit)
+static char *with_unit(const struct cell *cell, enum cell_type type, const struct time_unit *unit)
 {
     static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     switch (type) {
@@ -98,4 +98,13 @@ char *readable_number(const struct cell *cell, enum cell_type type, const struct
     default:
         return exact_number(cell, type, unit);
     }
+}
+
+char *readable_number(const struct cell *cell, const struct column *column,
+                      const struct time_unit *unit)
+{
+    g_autofree char *text = with_unit(cell, column->type, unit);
+    bool is_positive = cell_is_real(column->type) ? cell->real > 0 : cell->integer > 0;
+    return column->panels & SIGNED && is_positive ? g_strconcat("+", text, NULL)
+                                                  : g_steal_pointer(&text);
 }

@@ -8,4 +8,5 @@ char *exact_number(const struct cell *cell, enum cell_type type, const struct ti
 char *exact_column_name(const struct column *column, const struct time_unit *unit);
 
 /* For people: short, with its unit. */
-char *readable_number(const struct cell *cell, enum cell_type type, const struct time_unit *unit);
+char *readable_number(const struct cell *cell, const struct column *column,
+                      const struct time_unit *unit);

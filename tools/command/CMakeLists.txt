@@ -1,0 +1,1 @@
+target_sources(kprof_tools PRIVATE command.c input.c printing.c)

@@ -1,0 +1,101 @@
+#include "command/input.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "common/progress.h"
+#include "spool/directory.h"
+#include "store/publish.h"
+
+static bool take_ranks(void *input, const char *text)
+{
+    ((struct input *)input)->ranks = text;
+    return true;
+}
+
+static bool take_from(void *input, const char *text)
+{
+    return selection_parse_time(text, &((struct input *)input)->selection.from_ns);
+}
+
+static bool take_to(void *input, const char *text)
+{
+    return selection_parse_time(text, &((struct input *)input)->selection.to_ns);
+}
+
+static bool take_capture(void *input, const char *text)
+{
+    return g_ascii_string_to_unsigned(text, 10, 1, G_MAXUINT32,
+                                      &((struct input *)input)->selection.capture, NULL) ||
+           FAIL("--capture takes a number from 1, not \"%s\"", text);
+}
+
+const struct command_option input_options[] = {
+    {"ranks", 'r', "LIST", "only these ranks, such as 0-3,8,16-31:4", take_ranks},
+    {"from", 0, "TIME", "leave out what came before, such as 1.5s or 200ms", take_from},
+    {"to", 0, "TIME", "leave out what came after; both count from the start", take_to},
+    {"capture", 0, "N", "only that stretch of recording; see the captures table", take_capture},
+    {0},
+};
+
+bool input_settle(const struct input *input)
+{
+    return input->selection.from_ns < input->selection.to_ns ||
+           FAIL("--from must come before --to");
+}
+
+/* Completing "run.h5" in a shell gives "run.h5.spool/" when the job was killed. */
+const char *input_path(char *operand)
+{
+    char *suffix = g_strrstr(operand, SPOOL_SUFFIX);
+    if (suffix && (!strcmp(suffix, SPOOL_SUFFIX) || !strcmp(suffix, SPOOL_SUFFIX "/")))
+        *suffix = '\0';
+    return operand;
+}
+
+const char *input_only_path(int first, int argc, char **argv)
+{
+    if (argc - first <= 1)
+        return first < argc ? input_path(argv[first]) : "run.h5";
+    message("give one trace, not %d; see --help", argc - first);
+    return NULL;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a;
+    struct stat b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static void release(struct report *report)
+{
+    g_clear_pointer(&report->selection.ranks, g_free);
+    g_clear_pointer(&report->trace, trace_close);
+}
+
+bool input_open(struct report *report, const struct input *input, const char *path,
+                const char *output)
+{
+    if (!publish_spool(path, NULL))
+        return false;
+    if (output && is_same_file(path, output))
+        return FAIL("the output would overwrite the trace %s", path);
+    *report = (struct report){.trace = trace_open(path), .selection = input->selection};
+    if (!report->trace)
+        return false;
+    if (input->ranks)
+        report->selection.ranks = selection_parse_ranks(input->ranks, report->trace->label.ranks);
+    if (!input->ranks || report->selection.ranks)
+        report->profile = profile_build(report->trace, &report->selection);
+    if (!report->profile)
+        release(report);
+    return report->profile;
+}
+
+void input_close(struct report *report)
+{
+    report_destroy(report);
+    release(report);
+}

@@ -1,0 +1,44 @@
+/* How a command's tables are printed, and the options that say so. Failures are reported here. */
+#pragma once
+
+#include "command/command.h"
+#include "render/render.h"
+
+struct format {
+    const char *name; /* and its files' ending */
+    renderer *render;
+    bool holds_one_table;
+    size_t default_top;
+};
+
+/* NULL for a name that is no format. */
+const struct format *format_named(const char *name);
+
+struct printing {
+    const char *output; /* NULL for standard output */
+    const struct format *format;
+    struct arrangement arrangement; /* for table_arrange */
+    bool top_is_given;
+    struct render_options render;
+};
+
+#define PRINTING_TITLED(text) ((struct printing){.render = {.title = (text), .separator = ','}})
+
+/* --format, --output, --top, --sort, --name, --unit and --separator, for a struct printing. */
+extern const struct command_option printing_options[];
+
+/* After the last option: settles the format, and with it the number of rows. */
+bool printing_settle(struct printing *printing);
+
+/* For --table and --help; `specs` end with NULL. The index is -1 after reporting a mistake. */
+int table_named(const struct table_spec *const *specs, const char *name);
+char *tables_help(const struct table_spec *const *specs);
+
+/* Reports that no table has the column of --sort, and lists those of `example`. Gives false. */
+bool printing_refuse_sort(const struct printing *printing, const struct table_spec *example);
+
+/* Writes tables that have been arranged. A file is replaced whole or not at all. */
+bool print_tables(const struct printing *printing, const GPtrArray *tables);
+
+/* Puts the rows of a `missing` table on standard error, for an output with no room for them. */
+void announce_missing(const struct table *missing);
