@@ -4,6 +4,15 @@
 #include "analysis/profile.h"
 #include "common/table.h"
 
+/* Rides on the analysis of causes, if a table needs that. Only the report's ranks are heard of, by
+ * their index in its profile, and with times on their own clocks, as streams give them. */
+struct wait_listener {
+    void *context;
+    /* A thread's waits come in order, and are not cut to the view. */
+    void (*waited)(void *context, size_t rank_index, unsigned thread, int64_t start_ns,
+                   int64_t duration_ns);
+};
+
 /* What they are made from. Most need only the profile; the others read the trace again. */
 struct report {
     struct trace *trace;
@@ -12,9 +21,16 @@ struct report {
     const char *pattern;       /* for tables that choose their rows before they make them */
     size_t top;                /* 0 unless the user gave a number */
     struct launches *launches; /* made for the first table that needs them */
+    struct causes *causes;     /* likewise */
+    struct wait_listener listener;
+    bool is_by_host; /* the tables of causes name hosts in place of ranks */
 };
 
 void report_destroy(struct report *report);
+
+/* How to align the times of a rank of the report's profile. It runs the analysis
+ * of causes if no table has. NULL after reporting an error. */
+const struct host_clock *report_clock(struct report *report, size_t rank_index);
 
 struct report_table {
     struct table_spec spec;

@@ -1,0 +1,34 @@
+/* The POP metrics. Useful time is time outside MPI, between MPI_Init and MPI_Finalize. */
+#pragma once
+
+#include "analysis/report.h"
+
+struct pop {
+    uint64_t ranks;
+    uint64_t elapsed_ns; /* on the rank that took longest */
+    uint64_t useful_ns;  /* summed over ranks */
+    uint64_t max_useful_ns;
+    int max_rank;
+};
+
+/* For the whole run. It costs nothing beyond the profile, unless a rank polls, calls MPI from
+ * several threads or lost its oldest events; then it takes the analysis. False after reporting an
+ * error. */
+bool pop_of_run(struct report *report, struct pop *pop);
+
+/* From 0 to 1; NAN where no time passed. */
+
+static inline double pop_load_balance(const struct pop *pop)
+{
+    return (double)pop->useful_ns / (double)pop->ranks / (double)pop->max_useful_ns;
+}
+
+static inline double pop_communication(const struct pop *pop)
+{
+    return (double)pop->max_useful_ns / (double)pop->elapsed_ns;
+}
+
+static inline double pop_parallel(const struct pop *pop)
+{
+    return (double)pop->useful_ns / (double)pop->ranks / (double)pop->elapsed_ns;
+}
