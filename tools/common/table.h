@@ -45,6 +45,7 @@ struct table_spec {
     bool is_streamed;
     bool is_on_request; /* not in the whole report */
     bool is_record;     /* one row, best shown as a list */
+    bool is_prose;      /* each row is a numbered item: the cells of its first panel, in a line */
 };
 
 struct cell {

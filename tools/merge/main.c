@@ -28,6 +28,7 @@ static bool write_report(const struct options *options, struct report *report)
 {
     const struct printing *printing = &options->printing;
     report->pattern = printing->arrangement.pattern;
+    report->is_by_host = options->is_by_host;
     report->top = printing->top_is_given ? printing->arrangement.top : 0;
     g_autoptr(GPtrArray) tables = make_tables(options, report);
     const struct table *first = tables->pdata[0];

@@ -30,6 +30,13 @@ static bool take_comments(void *options, const char *value G_GNUC_UNUSED)
     return true;
 }
 
+static bool take_grouping(void *options, const char *name)
+{
+    ((struct options *)options)->is_by_host = !g_ascii_strcasecmp(name, "host");
+    return !g_ascii_strcasecmp(name, "host") || !g_ascii_strcasecmp(name, "rank") ||
+           FAIL("--group-by takes rank or host, not \"%s\"", name);
+}
+
 static const struct command_option own_options[] = {
     {"table", 't', "NAME",
      "only this table; may be repeated. CSV holds one table,\n"
@@ -37,6 +44,10 @@ static const struct command_option own_options[] = {
      take_table},
     {"comments", 0, NULL, "start CSV with # lines on the run, its notes and its GPUs",
      take_comments},
+    {"group-by", 0, "WHAT",
+     "rank (the default), or host: name hosts in place of\n"
+     "ranks in waits, critical-path and matrix",
+     take_grouping},
     {0},
 };
 

@@ -8,6 +8,7 @@ struct options {
     const char *path;
     struct input input;
     struct printing printing;
+    bool is_by_host;
     GPtrArray *tables; /* const struct report_table, `missing` first */
 };
 

@@ -125,6 +125,24 @@ static void write_record(FILE *out, const struct table *table, const struct time
     }
 }
 
+static void write_prose(FILE *out, const struct table *table, const struct time_unit *unit)
+{
+    if (table->spec->captions[0])
+        fprintf(out, "\n%s\n", table->spec->captions[0]);
+    putc('\n', out);
+    for (size_t r = 0; r < table->rows->len; r++) {
+        const struct row *row = table->rows->pdata[r];
+        fprintf(out, "%zu.", r + 1);
+        for (size_t i = 0; i < table->columns; i++) {
+            const struct column *column = &table->spec->columns[i];
+            g_autofree char *text = cell_text(&row->cells[i], column, 0, unit);
+            if (*text && column->panels & PANEL_1)
+                fprintf(out, " %s", text);
+        }
+        putc('\n', out);
+    }
+}
+
 void render_markdown(FILE *out, const GPtrArray *tables, const struct render_options *options)
 {
     fprintf(out, "# %s\n", options->title);
@@ -137,8 +155,11 @@ void render_markdown(FILE *out, const GPtrArray *tables, const struct render_opt
         fprintf(out, "\n## %s\n", table->spec->title);
         if (table->spec->is_record)
             write_record(out, table, options->unit);
-        for (int panel = 0; !table->spec->is_record && panel < MAX_PANELS; panel++)
-            write_panel(out, table, panel, options->unit);
+        else if (table->spec->is_prose)
+            write_prose(out, table, options->unit);
+        else
+            for (int panel = 0; panel < MAX_PANELS; panel++)
+                write_panel(out, table, panel, options->unit);
         if (table->rows_cut == SIZE_MAX)
             fputs("\nThere are more rows. `--top 0` shows all.\n", out);
         else if (table->rows_cut)

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/readable.h"
+
 static const struct time_unit time_units[] = {{"ns", 0}, {"us", 3}, {"ms", 6}, {"s", 9}};
 
 const struct time_unit *time_unit_named(const char *name)
@@ -49,46 +51,22 @@ char *exact_column_name(const struct column *column, const struct time_unit *uni
                            unit->name);
 }
 
-static char *grouped(int64_t value)
+static char *time_in(const struct time_unit *unit, int64_t ns)
 {
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" PRId64, value);
-    for (gssize at = (gssize)text->len - 3; at > (value < 0); at -= 3)
-        g_string_insert_c(text, at, ',');
-    return g_string_free(text, false);
-}
-
-/* Three digits, in the largest unit that leaves a whole part. */
-static char *scaled(int64_t integer, double step, const char *const *units, size_t count)
-{
-    double value = (double)integer;
-    size_t unit = 0;
-    for (; unit + 1 < count && fabs(value) >= 999.5; unit++)
-        value /= step;
-    int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    return g_strdup_printf("%.*f %s", decimals, value, units[unit]);
-}
-
-static char *readable_time(int64_t ns, const struct time_unit *unit)
-{
-    static const char *const names[] = {"ns", "µs", "ms", "s"};
-    if (!unit)
-        return scaled(ns, 1000, names, G_N_ELEMENTS(names));
     return g_strdup_printf("%.*f %s", unit->digits == 9 ? 6 : MIN(unit->digits, 3),
-                           (double)ns / pow(10, unit->digits), names[unit->digits / 3]);
+                           (double)ns / pow(10, unit->digits),
+                           unit->digits == 3 ? "µs" : unit->name);
 }
 
 static char *with_unit(const struct cell *cell, enum cell_type type, const struct time_unit *unit)
 {
-    static const char *const sizes[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     switch (type) {
     case CELL_COUNT:
-        return grouped(cell->integer);
+        return readable_count(cell->integer);
     case CELL_BYTES:
-        return cell->integer ? scaled(cell->integer, 1024, sizes, G_N_ELEMENTS(sizes))
-                             : g_strdup("");
+        return cell->integer ? readable_bytes(cell->integer) : g_strdup("");
     case CELL_TIME:
-        return readable_time(cell->integer, unit);
+        return unit ? time_in(unit, cell->integer) : readable_time(cell->integer);
     case CELL_PERCENT:
         return g_strdup_printf("%.1f%%", cell->real);
     case CELL_RATIO:
