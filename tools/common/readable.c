@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdbool.h>
 
 char *readable_count(int64_t count)
 {
