@@ -24,6 +24,7 @@ static_assert(sizeof(struct range_row) == 24, "stored layout");
 static_assert(sizeof(struct counter_row) == 32, "stored layout");
 static_assert(sizeof(struct mpi_row) == 48, "stored layout");
 static_assert(sizeof(struct nccl_row) == 48, "stored layout");
+static_assert(sizeof(struct poll_row) == 56, "stored layout");
 static_assert(sizeof(struct copy_row) == 56, "stored layout");
 static_assert(sizeof(struct kernel_row) == 80, "stored layout");
 static_assert(sizeof(struct frame_row) == 32, "stored layout");

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 /* clang-format off */
 
@@ -25,6 +25,12 @@
     X(row, I32, peer, "Peer or root, as a rank of `comm`; -1 none, -2 any, -3 `MPI_PROC_NULL`, -4 `MPI_ROOT`") \
     X(row, I32, tag, "Message tag; -1 none, -2 any") \
     X(row, U32, comm, "Row of `comms`; 0 for none")
+
+#define POLL_COLUMNS(X, row) \
+    X(row, U64, calls, "How many polls") \
+    X(row, U64, total_ns, "The time inside them") \
+    X(row, U64, min_ns, "The shortest") \
+    X(row, U64, max_ns, "The longest")
 
 #define COUNTER_COLUMNS(X, row) \
     X(row, F64, value, "The value given")
@@ -130,6 +136,38 @@
     X(row, TEXT, kind, "`mpi`, `range`, `nvtx`, `step`, `mark`, `counter`, `frame`, `log`, `cuda` (a host call), `kernel`, `memcpy` or `memset`") \
     X(row, TEXT, name, "The function or the program's name for it, as `domain:name` in an NVTX domain; a kernel's is mangled")
 
+#define CALLER_COLUMNS(X, row) \
+    X(row, U32, path, "Row of `paths`") \
+    X(row, U32, level, "1 for the caller of the function that holds that path's call site, and so on outwards") \
+    X(row, U32, module, "As in `paths`") \
+    X(row, U64, offset, "")
+
+#define TOTAL_COLUMNS(X, row) \
+    X(row, U32, path, "Row of `paths`") \
+    X(row, I64, until_ns, "The rank has every event that ended after this") \
+    X(row, U64, calls, "How many calls, ranges or other events") \
+    X(row, U64, bytes, "Their payload") \
+    X(row, U64, total_ns, "Their time") \
+    X(row, U64, min_ns, "The shortest") \
+    X(row, U64, max_ns, "The longest") \
+    X(row, U64, values, "For a counter, how many of its values were finite") \
+    X(row, U64, not_finite, "How many were not") \
+    X(row, F64, value_sum, "Over the finite ones") \
+    X(row, F64, value_min, "") \
+    X(row, F64, value_max, "")
+
+#define STOP_COLUMNS(X, row) \
+    X(row, TEXT, role, "Of a thread: its innermost `range`; its open `call`, run of `polls` or else `last` call; each request or message `awaited` by that. Of the rank: each other `pending` request, and each live `comm`") \
+    X(row, U32, thread, "Thread number") \
+    X(row, U32, path, "Row of `paths`: the range, the call, or the call that started the request; 0 for a `comm`") \
+    X(row, I64, since_ns, "When it began; for a `last` call, when it ended") \
+    X(row, U32, flags, "As for events") \
+    X(row, I32, peer, "As in `mpi`, but a world rank") \
+    X(row, I32, tag, "As in `mpi`") \
+    X(row, U64, comm_id, "A number for the communicator that all its members share; 0 for none") \
+    X(row, U64, collective, "Which of the communicator's collectives it is, from 1; for a `comm`, how many this rank has begun") \
+    X(row, TEXT, members, "For a `comm`, its world ranks, remote ones too")
+
 #define MODULE_COLUMNS(X, row) \
     X(row, TEXT, file, "Path of the program or shared library") \
     X(row, TEXT, build_id, "Its GNU build id in hexadecimal, if it has one")
@@ -165,7 +203,8 @@
     X(COPIES, 5, copies, copy_row, COPY_COLUMNS, 4096, "GPU copies and memsets; the name gives the direction and the kinds of memory") \
     X(NCCL, 6, nccl, nccl_row, NCCL_COLUMNS, 2048, "An `EXTRA` row for each NCCL range that has a payload, with that range's start and path") \
     X(FRAMES, 7, frames, frame_row, FRAME_COLUMNS, 2048, "Frames") \
-    X(LOG, 8, log, log_row, LOG_COLUMNS, 2048, "Log lines; the path's name is the logger's")
+    X(LOG, 8, log, log_row, LOG_COLUMNS, 2048, "Log lines; the path's name is the logger's") \
+    X(POLLS, 9, polls, poll_row, POLL_COLUMNS, 1024, "Polls that found nothing: a row for each run of them from one place, from the start of the first to the end of the last")
 
 /* X(ID, number in the spool, dataset, row struct, columns, 0, purpose) */
 #define DEFINITION_TABLES(X) \
@@ -180,7 +219,10 @@
     X(THREAD_NAMES, 40, thread_names, thread_name_row, THREAD_NAME_COLUMNS, 0, "Names given through NVTX") \
     X(SWITCHES, 41, switches, switch_row, SWITCH_COLUMNS, 0, "Where recording went off and on; without it, the whole run is capture 1") \
     X(COLLECTIONS, 42, collections, collection_row, COLLECTION_COLUMNS, 0, "The frames in which this rank collected GPU counters") \
-    X(METRICS, 43, metrics, metric_row, METRIC_COLUMNS, 0, "The values of GPU counters")
+    X(METRICS, 43, metrics, metric_row, METRIC_COLUMNS, 0, "The values of GPU counters") \
+    X(CALLERS, 44, callers, caller_row, CALLER_COLUMNS, 0, "Further return addresses of MPI calls, with `ASYNC_TRACE_CALLERS`") \
+    X(TOTALS, 45, totals, total_row, TOTAL_COLUMNS, 0, "The sums, by path, of the old events that the flight recorder let go") \
+    X(STOPS, 46, stops, stop_row, STOP_COLUMNS, 0, "Where a rank stood that had not ended in good order, whether or not recording was paused")
 
 #define EVENT_FLAGS(X) \
     X(EXTRA, 1, "A further message or request of a call; not a call itself") \
@@ -217,6 +259,12 @@ enum {
 };
 
 #define STATE_EXITED "exited"
+
+/* A cause in `losses` that starts like one of these stands for holes at unknown places. */
+#define CAUSE_DROPPED "events dropped"
+#define CAUSE_DETAILS_DROPPED "events or details dropped"
+#define CAUSE_DAMAGED_PARTS "events in damaged"
+#define CAUSE_DAMAGED "damaged"
 
 typedef uint16_t column_U16;
 typedef uint32_t column_U32;

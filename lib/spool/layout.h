@@ -34,8 +34,8 @@ enum {
 /* clang-format off */
 /* A cause's place in this list is stored, so new ones go last. */
 #define LOSS_CAUSES(X) \
-    X(STORAGE, "events dropped because storage stalled or failed") \
-    X(RESOURCES, "events or details dropped for lack of memory or thread slots") \
+    X(STORAGE, CAUSE_DROPPED " because storage stalled or failed") \
+    X(RESOURCES, CAUSE_DETAILS_DROPPED " for lack of memory or thread slots") \
     X(DEPTH, "ranges not recorded because they were nested more than 250 deep") \
     X(NAMES, "events filed under (other) or outside their range because names filled 8 MiB") \
     X(LONG_NAME, "names or notes cut short") \

@@ -83,7 +83,7 @@ TEST(a_quantile_is_within_one_128th)
         struct histogram *all = NULL;
         for (uint64_t part = 0; part < 3; part++) {
             struct histogram *one = g_new0(struct histogram, 1);
-            histogram_add(one, value * part);
+            histogram_add(one, value * part, 1);
             histogram_merge(&all, one);
         }
         assert_in_range(histogram_nth(all, 2), value - value / 128, value + value / 128);

@@ -152,5 +152,6 @@ const char *node_path(const struct profile *profile, struct node *node)
 bool entry_is_mpi_setup(const struct entry *entry)
 {
     return !strcmp(entry->kind, "mpi") &&
-           (g_str_has_prefix(entry->name, "MPI_Init") || !strcmp(entry->name, "MPI_Finalize"));
+           (g_str_has_prefix(entry->name, "MPI_Init") ||
+            g_str_has_prefix(entry->name, "MPI_Session_") || !strcmp(entry->name, "MPI_Finalize"));
 }

@@ -50,7 +50,12 @@ static void add_event(struct device *device, const struct stream *stream, const 
     struct event part;
     if (!stream_clip(stream, event, &part))
         return;
-    if (stream->table == TABLE_MPI && !entry_is_mpi_setup(entry))
+    /* A run does not say where its polls lie, so their time stands at its start. */
+    const struct poll_row *polls = (const struct poll_row *)event;
+    if (stream->table == TABLE_POLLS)
+        part.duration_ns =
+            (int64_t)MIN(poll_share(polls, &part, polls->total_ns), (uint64_t)part.duration_ns);
+    if (stream->table == TABLE_POLLS || (stream->table == TABLE_MPI && !entry_is_mpi_setup(entry)))
         cover(device, GPU_COMMUNICATION, &part);
     if (stream->table == TABLE_KERNELS &&
         is_on(device, stream, ((const struct kernel_row *)event)->device))
@@ -66,7 +71,7 @@ static void add_event(struct device *device, const struct stream *stream, const 
 
 static bool sweep(struct report *report, struct device *device)
 {
-    static const enum table_id tables[] = {TABLE_KERNELS, TABLE_COPIES, TABLE_MPI};
+    static const enum table_id tables[] = {TABLE_KERNELS, TABLE_COPIES, TABLE_MPI, TABLE_POLLS};
     size_t count = device->ranks->len * COUNT_OF(tables);
     g_autofree struct stream *streams = g_new(struct stream, count);
     for (size_t i = 0; i < count; i++)

@@ -26,14 +26,18 @@ static struct cell percent(const struct statistics *s, const struct profile *pro
     return cell_quotient((double)s->total_ns, (double)profile->wall_ns, 100);
 }
 
-/* By the nearest-rank method. */
+/* By the nearest-rank method, over the events that the trace still holds. */
 static struct cell percentile(const struct entry *entry, uint64_t hundredths)
 {
     const struct sums *sums = &entry->statistics.sums;
-    uint64_t nth = (sums->calls * hundredths + 99) / 100;
-    uint64_t value = nth == sums->calls ? sums->max_ns
-                     : nth == 1         ? sums->min_ns
-                                        : histogram_nth(entry->durations, nth);
+    uint64_t count = histogram_count(entry->durations);
+    if (count == 0)
+        return NO_VALUE;
+    uint64_t nth = (count * hundredths + 99) / 100;
+    bool has_all = count == sums->calls;
+    uint64_t value = has_all && nth == count ? sums->max_ns
+                     : has_all && nth == 1   ? sums->min_ns
+                                             : histogram_nth(entry->durations, nth);
     return INTEGER(CLAMP(value, sums->min_ns, sums->max_ns));
 }
 

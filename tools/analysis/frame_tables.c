@@ -85,20 +85,22 @@ static bool add_work(GHashTable *frames, struct report *report, const struct ran
 {
     struct stream work;
     struct stream own_frames;
-    stream_open(&work, report->trace, rank, table, table == TABLE_MPI ? BY_START : BY_LAUNCH);
+    bool is_mpi = table != TABLE_KERNELS;
+    stream_open(&work, report->trace, rank, table, is_mpi ? BY_START : BY_LAUNCH);
     stream_open(&own_frames, report->trace, rank, TABLE_FRAMES, BY_START);
     int64_t latest_ns = INT64_MIN;
     for (const struct event *event; (event = stream_next(&work));) {
-        int64_t ns = table == TABLE_MPI
-                         ? event->start_ns
-                         : launch_ns(event, ((const struct kernel_row *)event)->queue_ns);
+        int64_t ns = is_mpi ? event->start_ns
+                            : launch_ns(event, ((const struct kernel_row *)event)->queue_ns);
         const struct frame_row *row = frame_at(&own_frames, ns);
         struct stretch *frame = row ? g_hash_table_lookup(frames, &row->frame) : NULL;
         if (!row && ns < latest_ns)
             profile_add_loss(report->profile, rank->process.rank,
                              "events too far out of order to count in the frames table", 1);
         latest_ns = MAX(latest_ns, ns);
-        if (frame && table == TABLE_MPI)
+        if (frame && table == TABLE_POLLS)
+            frame->mpi_ns += ((const struct poll_row *)event)->total_ns;
+        else if (frame && is_mpi)
             frame->mpi_ns += (uint64_t)event->duration_ns;
         else if (frame && stream_node(&work, event)->entry->use == GPU_COMPUTE)
             frame->gpu_ns += (uint64_t)event->duration_ns;
@@ -118,6 +120,7 @@ static void fill_frames(struct table *table, struct report *report)
         table->has_failed =
             rank->has_events[TABLE_FRAMES] && !(add_lengths(frames, report->trace, rank) &&
                                                 add_work(frames, report, rank, TABLE_MPI) &&
+                                                add_work(frames, report, rank, TABLE_POLLS) &&
                                                 add_work(frames, report, rank, TABLE_KERNELS));
     }
     GHashTableIter iterator;

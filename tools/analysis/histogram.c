@@ -16,6 +16,15 @@ void histogram_merge(struct histogram **into, struct histogram *from)
     histogram_free(from);
 }
 
+uint64_t histogram_count(const struct histogram *histogram)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; histogram && i < HISTOGRAM_OCTAVES; i++)
+        for (size_t k = 0; histogram->octaves[i] && k < HISTOGRAM_BUCKETS; k++)
+            count += histogram->octaves[i][k];
+    return count;
+}
+
 uint64_t histogram_nth(const struct histogram *histogram, uint64_t nth)
 {
     uint64_t seen = 0;

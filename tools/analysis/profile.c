@@ -21,14 +21,15 @@ enum {
 #define MAX_TIME_NS (INT64_C(1) << 62)
 
 static const enum table_id kept_tables[] = {TABLE_DEVICES, TABLE_SWITCHES, TABLE_COLLECTIONS,
-                                            TABLE_METRICS};
+                                            TABLE_METRICS, TABLE_STOPS};
 
 struct builder {
     struct profile *profile;
     struct trace *trace;
     const struct selection *selection;
     struct catalog *catalog;
-    GHashTable *origins;               /* of each host's clock, by boot id */
+    GHashTable *origins; /* of each host's clock, by boot id */
+    bool totals_are_left_out;
     GPtrArray *durations[MAX_WORKERS]; /* each worker's histograms, by entry */
 };
 
@@ -62,11 +63,21 @@ void profile_add_loss(struct profile *profile, int rank, const char *cause, uint
     remarks_add(profile->losses, profile->text, rank, cause, "", count);
 }
 
-static void take_remarks(struct profile *profile, int rank, const struct definitions *definitions)
+static bool leaves_gaps(const char *cause)
 {
+    return g_str_has_prefix(cause, CAUSE_DROPPED) || g_str_has_prefix(cause, CAUSE_DAMAGED) ||
+           g_str_has_prefix(cause, CAUSE_DETAILS_DROPPED) ||
+           g_str_has_prefix(cause, CAUSE_DAMAGED_PARTS);
+}
+
+static void take_remarks(struct rank_state *state, const struct definitions *definitions)
+{
+    struct profile *profile = state->builder->profile;
+    int rank = state->rank;
     for (size_t i = 0; i < DEFINITION_COUNT(definitions, LOSSES); i++) {
         const struct loss_row *loss = DEFINITION(definitions, LOSSES, loss_row, i);
         profile_add_loss(profile, rank, loss->cause, (uint64_t)loss->count);
+        rank_of(state)->has_gaps |= leaves_gaps(loss->cause);
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = DEFINITION_COUNT(definitions, NOTES); i-- > 0;) {
@@ -171,6 +182,32 @@ static bool take_paths(struct rank_state *state, const struct definitions *defin
     return true;
 }
 
+/* Sums cannot be cut, so they count only in a report on all of the time that they cover. */
+static bool take_totals(struct rank_state *state, const struct definitions *definitions)
+{
+    const struct selection *selection = state->builder->selection;
+    struct rank_profile *rank = rank_of(state);
+    rank->detail_from_ns = INT64_MIN;
+    uint64_t events = 0;
+    for (size_t i = 0; i < DEFINITION_COUNT(definitions, TOTALS); i++) {
+        const struct total_row *row = DEFINITION(definitions, TOTALS, total_row, i);
+        const char *damage = tally_total(&state->whole, row);
+        if (damage)
+            return trace_damaged(state->builder->trace, state->rank, TABLE_TOTALS, damage);
+        rank->detail_from_ns = MAX(rank->detail_from_ns, row->until_ns - rank->origin_ns);
+        events += row->calls;
+    }
+    bool are_in_view =
+        selection->from_ns <= 0 && selection->to_ns >= rank->detail_from_ns && !selection->capture;
+    if (!are_in_view)
+        memset(state->whole.paths, 0, state->whole.path_count * sizeof *state->whole.paths);
+    if (events && selection->from_ns < rank->detail_from_ns) {
+        state->builder->totals_are_left_out |= !are_in_view;
+        rank->summed_events = events;
+    }
+    return true;
+}
+
 static void free_state(struct rank_state *state)
 {
     g_free(state->whole.paths);
@@ -184,17 +221,19 @@ static void *begin_rank(void *context, struct group *group, int rank)
     state->rank = rank;
     struct definitions definitions;
     definitions_init(&definitions);
-    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES};
+    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
+                                           TABLE_TOTALS};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
         ok = group_read(group, needed[i], &definitions);
     for (size_t i = 0; ok && i < COUNT_OF(kept_tables); i++)
         ok = group_read(group, kept_tables[i], &definitions);
-    ok = ok && take_process(state, &definitions) && take_paths(state, &definitions);
+    ok = ok && take_process(state, &definitions) && take_paths(state, &definitions) &&
+         take_totals(state, &definitions);
     for (int table = 0; ok && table < EVENT_TABLE_COUNT; table++)
         rank_of(state)->has_events[table] = group_batches(group, table) > 0;
     if (ok && take_view(state)) {
-        take_remarks(state->builder->profile, rank, &definitions);
+        take_remarks(state, &definitions);
     } else {
         g_clear_pointer(&state, free_state);
     }
@@ -269,6 +308,24 @@ static void note_absent_ranks(struct builder *builder)
                 1);
 }
 
+static void note_flight_recorder(const struct builder *builder)
+{
+    struct profile *profile = builder->profile;
+    int64_t from_ns = 0;
+    for (size_t i = 0; i < profile->ranks->len; i++)
+        from_ns = MAX(from_ns, profile_rank(profile, i)->detail_from_ns);
+    g_autofree char *cause = g_strdup_printf(
+        "old events that the flight recorder let go: all ranks have full detail from %.3f s on; %s",
+        ceil((double)from_ns / NS_PER_MS) / 1000,
+        builder->totals_are_left_out ? "this selection leaves out what came before"
+                                     : "counts, totals, min and max are exact for the whole run");
+    for (size_t i = 0; i < profile->ranks->len; i++) {
+        const struct rank_profile *rank = profile_rank(profile, i);
+        if (rank->summed_events)
+            profile_add_loss(profile, rank->process.rank, cause, rank->summed_events);
+    }
+}
+
 static bool check_capture(const struct profile *profile, uint64_t wanted)
 {
     uint64_t last = 0;
@@ -317,7 +374,7 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .text = g_string_chunk_new(4096),
     };
     g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    struct builder builder = {profile, trace, selection, catalog_new(profile), origins, {0}};
+    struct builder builder = {profile, trace, selection, catalog_new(profile), origins, false, {0}};
     g_array_set_clear_func(profile->ranks, clear_rank);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
@@ -327,6 +384,7 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
     bool ok = find_counter_frames(profile, trace) && scan(trace, selection, &visitor, &builder) &&
               check_capture(profile, selection->capture);
     note_absent_ranks(&builder);
+    note_flight_recorder(&builder);
     catalog_free(builder.catalog);
 
     for (int worker = 0; worker < MAX_WORKERS; worker++) {

@@ -4,15 +4,8 @@
 #include "analysis/histogram.h"
 #include "analysis/selection.h"
 #include "analysis/view.h"
+#include "hdf5_schema/sums.h"
 #include "store/trace.h"
-
-/* Sums over events. Unsigned, so that a damaged file can only wrap them. */
-struct sums {
-    uint64_t calls;
-    uint64_t bytes;
-    uint64_t time_ns; /* of every call */
-    uint64_t min_ns, max_ns;
-};
 
 /* Sums across ranks, and how the ranks' totals spread. */
 struct statistics {
@@ -22,12 +15,6 @@ struct statistics {
     uint64_t ranks;
     uint64_t rank_min_ns, rank_max_ns;
     int min_rank, max_rank;
-};
-
-struct samples {
-    uint64_t count;
-    uint64_t not_finite;
-    double sum, min, max;
 };
 
 /* What GPU time is spent on. NCCL's kernels spin while they wait, so they are not compute. */
@@ -71,10 +58,14 @@ struct rank_profile {
     uint64_t mpi_ns;
     uint64_t mpi_setup_ns;     /* the part in MPI_Init and MPI_Finalize */
     GPtrArray *nodes;          /* by path */
-    GArray *kept[TABLE_COUNT]; /* devices, switches, collections and metrics */
+    GArray *kept[TABLE_COUNT]; /* devices, switches, collections, metrics and stops */
     struct view view;
     int64_t wall_ns; /* the part of its life that the view shows */
     bool has_events[EVENT_TABLE_COUNT];
+    /* Events that ended before this, since the run began, may be gone; INT64_MIN if none is. */
+    int64_t detail_from_ns;
+    uint64_t summed_events; /* those, if the selection reaches back to them */
+    bool has_gaps;          /* events are missing at unknown places */
 };
 
 /* Something that several ranks may have in common: a note, or a cause of loss. */

@@ -1,45 +1,29 @@
 #include "analysis/tally.h"
 
-#include <math.h>
-
 #include "analysis/events.h"
 
-_Static_assert(offsetof(struct mpi_row, bytes) == sizeof(struct event) &&
-                   offsetof(struct copy_row, bytes) == sizeof(struct event) &&
-                   offsetof(struct nccl_row, bytes) == sizeof(struct event),
-               "bytes follow the event");
-
-void sums_add(struct sums *into, const struct sums *from)
+ALWAYS_INLINE void add_durations(struct path_tally *path, uint64_t duration_ns, uint64_t count)
 {
-    if (from->calls) {
-        into->min_ns = into->calls ? MIN(into->min_ns, from->min_ns) : from->min_ns;
-        into->max_ns = MAX(into->max_ns, from->max_ns);
-    }
-    into->calls += from->calls;
-    into->bytes += from->bytes;
-    into->time_ns += from->time_ns;
-}
-
-void samples_add(struct samples *into, const struct samples *from)
-{
-    if (from->count) {
-        into->min = into->count ? MIN(into->min, from->min) : from->min;
-        into->max = into->count ? MAX(into->max, from->max) : from->max;
-    }
-    into->count += from->count;
-    into->not_finite += from->not_finite;
-    into->sum += from->sum;
-}
-
-ALWAYS_INLINE void add_call(struct path_tally *path, uint64_t duration_ns)
-{
-    path->sums.calls++;
-    path->sums.time_ns += duration_ns;
-    path->sums.min_ns = MIN(path->sums.min_ns, duration_ns);
-    path->sums.max_ns = MAX(path->sums.max_ns, duration_ns);
     if (unlikely(!*path->durations))
         *path->durations = g_new0(struct histogram, 1);
-    histogram_add(*path->durations, duration_ns);
+    histogram_add(*path->durations, duration_ns, count);
+}
+
+/* Of a run that is only partly in view, that share counts. For quantiles, the polls between the
+ * shortest and the longest stand at their mean. */
+static void add_polls(struct path_tally *path, const struct poll_row *row, const struct event *part)
+{
+    struct sums sums = poll_sums(row);
+    sums.calls = poll_share(row, part, sums.calls);
+    sums.time_ns = poll_share(row, part, sums.time_ns);
+    sums_add(&path->sums, &sums);
+    if (sums.calls > 0)
+        add_durations(path, sums.max_ns, 1);
+    if (sums.calls > 1)
+        add_durations(path, sums.min_ns, 1);
+    if (sums.calls > 2)
+        add_durations(path, (row->total_ns - row->min_ns - row->max_ns) / (row->calls - 2),
+                      sums.calls - 2);
 }
 
 /* Inlined apart for the common cases, whose loops then test for neither table nor window. An event
@@ -61,21 +45,18 @@ ALWAYS_INLINE const char *add_rows(struct tally *tally, enum table_id table, boo
         int64_t start_ns = part.start_ns;
         if (has_view && !view_clip(&tally->view, table, event, &part))
             continue;
-        bool starts_inside = part.start_ns == start_ns;
-        if ((table == TABLE_MPI || table == TABLE_COPIES || table == TABLE_NCCL) && starts_inside)
-            path->sums.bytes += (uint64_t) * (const int64_t *)(event + 1);
-        if (table == TABLE_COUNTERS) {
-            double value = ((const struct counter_row *)row)->value;
-            samples_add(&path->samples, isfinite(value)
-                                            ? &(struct samples){1, 0, value, value, value}
-                                            : &(struct samples){.not_finite = 1});
-        }
-        if (table == TABLE_KERNELS && event->flags & FLAG_UNTIMED)
+        if (part.start_ns == start_ns)
+            path->sums.bytes += row_payload_bytes(table, event);
+        if (table == TABLE_COUNTERS)
+            samples_add_row(&path->samples, (const struct counter_row *)row);
+        if (table == TABLE_POLLS)
+            add_polls(path, (const struct poll_row *)row, &part);
+        if (!row_is_call(table, event))
             continue;
         if (unlikely(event->flags & FLAG_UNFINISHED))
             tally->unfinished++;
-        if (!(event->flags & FLAG_EXTRA))
-            add_call(path, (uint64_t)part.duration_ns);
+        sums_add_call(&path->sums, (uint64_t)part.duration_ns);
+        add_durations(path, (uint64_t)part.duration_ns, 1);
     }
     return NULL;
 }
@@ -88,6 +69,20 @@ const char *tally_rows(struct tally *tally, enum table_id table, const char *row
     if (!has_view && table == TABLE_RANGES)
         return add_rows(tally, TABLE_RANGES, false, rows, count);
     return add_rows(tally, table, true, rows, count);
+}
+
+const char *tally_total(struct tally *tally, const struct total_row *row)
+{
+    const char *damage =
+        event_damage(&(struct event){row->until_ns, .path = row->path}, tally->path_count);
+    if (damage)
+        return damage;
+    struct path_tally *path = &tally->paths[row->path];
+    sums_add(&path->sums,
+             &(struct sums){row->calls, row->bytes, row->total_ns, row->min_ns, row->max_ns});
+    samples_add(&path->samples, &(struct samples){row->values, row->not_finite, row->value_sum,
+                                                  row->value_min, row->value_max});
+    return NULL;
 }
 
 size_t tally_wanted_bytes(enum table_id table)

@@ -19,11 +19,8 @@ struct tally {
 
 size_t tally_wanted_bytes(enum table_id table);
 
-#define NO_SUMS ((struct sums){.min_ns = UINT64_MAX})
-
 /* Returns NULL, or how the rows are damaged. */
 const char *tally_rows(struct tally *tally, enum table_id table, const char *rows, size_t count);
 
-/* Both treat a zeroed `into` as empty. */
-void sums_add(struct sums *into, const struct sums *from);
-void samples_add(struct samples *into, const struct samples *from);
+/* The same for the events that a row of `totals` stands for. */
+const char *tally_total(struct tally *tally, const struct total_row *row);

@@ -41,3 +41,14 @@ static inline int64_t launch_ns(const struct event *event, int64_t queue_ns)
 {
     return (int64_t)((uint64_t)event->start_ns - (uint64_t)queue_ns);
 }
+
+/* How much of `whole`, the calls or the time of a run of polls, falls to a part of the run. */
+static inline uint64_t poll_share(const struct poll_row *row, const struct event *part,
+                                  uint64_t whole)
+{
+    uint64_t span_ns = (uint64_t)row->event.duration_ns;
+    return span_ns
+               ? (uint64_t)(((unsigned __int128)whole * (uint64_t)part->duration_ns + span_ns / 2) /
+                            span_ns)
+               : whole;
+}

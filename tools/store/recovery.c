@@ -148,7 +148,7 @@ static void build_tail(struct loading *loading, GArray *open[EVENT_TABLE_COUNT])
         unsound += add_to_tail(loading, block->table, block->data, block->rows);
     }
     if (unsound)
-        add_loss(recovery, unsound, "damaged events in the spool");
+        add_loss(recovery, unsound, CAUSE_DAMAGED " events in the spool");
 
     size_t ended[EVENT_TABLE_COUNT];
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
@@ -183,11 +183,12 @@ static void count_losses(struct loading *loading)
             others += missing;
     }
     if (events)
-        add_loss(recovery, events, "events in damaged parts of the journal");
+        add_loss(recovery, events, CAUSE_DAMAGED_PARTS " parts of the journal");
     if (others)
         add_loss(recovery, others, "names and other definitions in damaged parts of the journal");
     if (snapshot->damaged_blocks)
-        add_loss(recovery, snapshot->damaged_blocks, "damaged blocks of events in the spool");
+        add_loss(recovery, snapshot->damaged_blocks,
+                 CAUSE_DAMAGED " blocks of events in the spool");
     if (!snapshot->is_usable)
         add_loss(recovery, 0,
                  "the newest events: the spool's " BLOCKS_SUFFIX " file is missing or damaged");
