@@ -156,6 +156,14 @@
     X(row, F64, value_min, "") \
     X(row, F64, value_max, "")
 
+#define SKIPPED_COLUMNS(X, row) \
+    X(row, I64, until_ns, "Where recording resumed, or the `until_ns` of `totals`; rows with one value count what was left out since the value before") \
+    X(row, I64, count, "How many rows") \
+    X(row, U32, comm, "As in `mpi`; 0 means that not all rows were counted") \
+    X(row, I32, peer, "") \
+    X(row, I32, tag, "") \
+    X(row, U32, flags, "Without `EXTRA`")
+
 #define STOP_COLUMNS(X, row) \
     X(row, TEXT, role, "Of a thread: its innermost `range`; its open `call`, run of `polls` or else `last` call; each request or message `awaited` by that. Of the rank: each other `pending` request, and each live `comm`") \
     X(row, U32, thread, "Thread number") \
@@ -222,7 +230,8 @@
     X(METRICS, 43, metrics, metric_row, METRIC_COLUMNS, 0, "The values of GPU counters") \
     X(CALLERS, 44, callers, caller_row, CALLER_COLUMNS, 0, "Further return addresses of MPI calls, with `ASYNC_TRACE_CALLERS`") \
     X(TOTALS, 45, totals, total_row, TOTAL_COLUMNS, 0, "The sums, by path, of the old events that the flight recorder let go") \
-    X(STOPS, 46, stops, stop_row, STOP_COLUMNS, 0, "Where a rank stood that had not ended in good order, whether or not recording was paused")
+    X(STOPS, 46, stops, stop_row, STOP_COLUMNS, 0, "Where a rank stood that had not ended in good order, whether or not recording was paused") \
+    X(SKIPPED, 47, skipped, skipped_row, SKIPPED_COLUMNS, 0, "How many messages and collectives a pause or the flight recorder left out of `mpi`, so that the later ones can be matched")
 
 #define EVENT_FLAGS(X) \
     X(EXTRA, 1, "A further message or request of a call; not a call itself") \

@@ -8,7 +8,7 @@ add_library(kprof_tools STATIC
   analysis/catalog.c analysis/device_table.c analysis/dispatch_table.c analysis/fold.c
   analysis/kernel_tables.c analysis/launches.c analysis/occupancy.c analysis/stream.c
   analysis/counter_frames.c analysis/frame_tables.c analysis/log_table.c
-  analysis/metric_tables.c analysis/view.c
+  analysis/landmarks.c analysis/metric_tables.c analysis/view.c
   analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
   analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c)
 target_include_directories(kprof_tools PUBLIC .)

@@ -27,6 +27,7 @@ struct builder {
     struct profile *profile;
     struct trace *trace;
     const struct selection *selection;
+    const struct onlooker *onlooker;
     struct catalog *catalog;
     GHashTable *origins; /* of each host's clock, by boot id */
     bool totals_are_left_out;
@@ -38,8 +39,10 @@ struct rank_state {
     size_t index; /* in the profile's ranks */
     int rank;
     struct node **nodes; /* by path */
-    struct tally whole;  /* what the workers have handed in */
+    struct landmarks *landmarks;
+    struct tally whole; /* what the workers have handed in */
     struct tally workers[MAX_WORKERS];
+    void *onlookers[MAX_WORKERS];
 };
 
 static struct rank_profile *rank_of(const struct rank_state *state)
@@ -233,6 +236,7 @@ static void *begin_rank(void *context, struct group *group, int rank)
     for (int table = 0; ok && table < EVENT_TABLE_COUNT; table++)
         rank_of(state)->has_events[table] = group_batches(group, table) > 0;
     if (ok && take_view(state)) {
+        rank_of(state)->landmarks = state->landmarks = landmarks_new(group, rank_of(state)->nodes);
         take_remarks(state, &definitions);
     } else {
         g_clear_pointer(&state, free_state);
@@ -257,12 +261,22 @@ static void enter(void *rank_state, int worker)
             .sums = NO_SUMS,
             .durations = (struct histogram **)&durations->pdata[state->nodes[i]->entry->index],
         };
+    const struct onlooker *onlooker = state->builder->onlooker;
+    if (onlooker)
+        state->onlookers[worker] = onlooker->enter(onlooker->context, rank_of(state), state->index);
 }
 
-static const char *rows(void *rank_state, int worker, enum table_id table, const char *data,
-                        size_t count)
+static const char *rows(void *rank_state, int worker, enum table_id table, size_t batch,
+                        const char *data, size_t count)
 {
-    return tally_rows(&((struct rank_state *)rank_state)->workers[worker], table, data, count);
+    struct rank_state *state = rank_state;
+    const char *damage = tally_rows(&state->workers[worker], table, data, count);
+    if (damage)
+        return damage;
+    landmarks_note(state->landmarks, table, batch, data, count);
+    if (state->builder->onlooker)
+        state->builder->onlooker->rows(state->onlookers[worker], table, data, count);
+    return NULL;
 }
 
 static void leave(void *rank_state, int worker)
@@ -275,6 +289,8 @@ static void leave(void *rank_state, int worker)
     }
     state->whole.unfinished += tally->unfinished;
     g_free(tally->paths);
+    if (state->builder->onlooker)
+        state->builder->onlooker->leave(state->onlookers[worker]);
 }
 
 static void end_rank(void *rank_state)
@@ -282,6 +298,9 @@ static void end_rank(void *rank_state)
     struct rank_state *state = rank_state;
     struct profile *profile = state->builder->profile;
     fold_rank(profile, rank_of(state), state->whole.paths);
+    const struct onlooker *onlooker = state->builder->onlooker;
+    if (onlooker)
+        onlooker->end_rank(onlooker->context, rank_of(state), state->index, state->whole.paths);
     if (state->whole.unfinished)
         profile_add_loss(
             profile, state->rank,
@@ -357,10 +376,12 @@ static void clear_rank(void *data)
     g_ptr_array_unref(rank->nodes);
     for (size_t i = 0; i < COUNT_OF(kept_tables); i++)
         g_array_unref(rank->kept[kept_tables[i]]);
+    landmarks_free(rank->landmarks);
     view_destroy(&rank->view);
 }
 
-struct profile *profile_build(struct trace *trace, const struct selection *selection)
+struct profile *profile_build(struct trace *trace, const struct selection *selection,
+                              const struct onlooker *onlooker)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
@@ -374,14 +395,16 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .text = g_string_chunk_new(4096),
     };
     g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    struct builder builder = {profile, trace, selection, catalog_new(profile), origins, false, {0}};
+    struct builder builder = {profile, trace, selection, onlooker, catalog_new(profile),
+                              origins, false, {0}};
     g_array_set_clear_func(profile->ranks, clear_rank);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
 
     static const struct visitor visitor = {
         tally_wanted_bytes, begin_rank, enter, rows, leave, end_rank};
-    bool ok = find_counter_frames(profile, trace) && scan(trace, selection, &visitor, &builder) &&
+    bool ok = (selection->without_events || find_counter_frames(profile, trace)) &&
+              scan(trace, selection, &visitor, &builder) &&
               check_capture(profile, selection->capture);
     note_absent_ranks(&builder);
     note_flight_recorder(&builder);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/histogram.h"
+#include "analysis/landmarks.h"
 #include "analysis/selection.h"
 #include "analysis/view.h"
 #include "hdf5_schema/sums.h"
@@ -59,6 +60,7 @@ struct rank_profile {
     uint64_t mpi_setup_ns;     /* the part in MPI_Init and MPI_Finalize */
     GPtrArray *nodes;          /* by path */
     GArray *kept[TABLE_COUNT]; /* devices, switches, collections, metrics and stops */
+    struct landmarks *landmarks;
     struct view view;
     int64_t wall_ns; /* the part of its life that the view shows */
     bool has_events[EVENT_TABLE_COUNT];
@@ -89,8 +91,24 @@ struct profile {
     GStringChunk *text;
 };
 
-/* NULL after reporting an error. */
-struct profile *profile_build(struct trace *trace, const struct selection *selection);
+struct path_tally;
+
+/* Sees the rows that the profile is made from, in the same pass. All but `rows` run one at a
+ * time. `rank` may move afterwards; its `index` in the profile's ranks, and its nodes, stay. */
+struct onlooker {
+    void *context;
+    /* Returns one worker's state for that rank. */
+    void *(*enter)(void *context, const struct rank_profile *rank, size_t index);
+    /* They are sound, and only their first tally_wanted_bytes are there. */
+    void (*rows)(void *state, enum table_id table, const char *rows, size_t count);
+    void (*leave)(void *state);
+    void (*end_rank)(void *context, const struct rank_profile *rank, size_t index,
+                     const struct path_tally *paths);
+};
+
+/* NULL after reporting an error. `onlooker` may be NULL. */
+struct profile *profile_build(struct trace *trace, const struct selection *selection,
+                              const struct onlooker *onlooker);
 void profile_free(struct profile *profile);
 
 /* "step/solve/halo", or "" for NULL. It lasts as long as the profile. */

@@ -39,6 +39,7 @@ struct worker {
     int index;
     struct visit *visit;
     enum table_id table;
+    size_t batch_index;
     struct batch batch;
 };
 
@@ -69,7 +70,7 @@ static void open_rank(struct scan *scan, int rank)
     *scan->visit = (struct visit){state, rank, 1};
     scan->table = 0;
     scan->batch = scan->batches_done = scan->batches = 0;
-    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+    for (int table = 0; table < EVENT_TABLE_COUNT && !scan->selection->without_events; table++)
         scan->batches += group_batches(scan->group, table);
 }
 
@@ -119,6 +120,7 @@ static bool take_batch(struct worker *worker, const char *damage)
     bool has_batch = advance(scan);
     if (has_batch) {
         worker->table = scan->table;
+        worker->batch_index = scan->batch;
         has_batch = group_fetch(scan->group, scan->table, scan->batch++, &worker->batch);
         scan->has_failed = !has_batch;
     }
@@ -139,7 +141,8 @@ static const char *visit_batch(struct worker *worker)
     for (size_t first = 0; !damage && first < batch->rows; first += piece) {
         size_t count = MIN(piece, batch->rows - first);
         batch_rows(batch, first, count, visitor->wanted_bytes(worker->table), rows);
-        damage = visitor->rows(worker->visit->state, worker->index, worker->table, rows, count);
+        damage = visitor->rows(worker->visit->state, worker->index, worker->table,
+                               worker->batch_index, rows, count);
     }
     return damage;
 }

@@ -17,8 +17,8 @@ struct visitor {
     void *(*begin_rank)(void *context, struct group *group, int rank);
     void (*enter)(void *rank_state, int worker);
     /* Returns NULL, or how the rows are damaged. */
-    const char *(*rows)(void *rank_state, int worker, enum table_id table, const char *rows,
-                        size_t count);
+    const char *(*rows)(void *rank_state, int worker, enum table_id table, size_t batch,
+                        const char *rows, size_t count);
     void (*leave)(void *rank_state, int worker);
     /* When every worker has left, also after a failure. */
     void (*end_rank)(void *rank_state);

@@ -118,9 +118,7 @@ bool view_clip(const struct view *view, enum table_id table, const struct event 
     part->duration_ns = end_ns - part->start_ns;
 
     if (table == TABLE_KERNELS || table == TABLE_COPIES) {
-        int64_t ns =
-            launch_ns(&whole, table == TABLE_KERNELS ? ((const struct kernel_row *)row)->queue_ns
-                                                     : ((const struct copy_row *)row)->queue_ns);
+        int64_t ns = launch_ns(&whole, queued_ns(table, row));
         return !is_in_hole(view->untimed, ns, ns);
     }
     const GArray *holes = table == TABLE_COUNTERS ? view->unrecorded : view->untimed;

@@ -36,6 +36,13 @@ int64_t view_time_ns(const struct view *view, int64_t from_ns, int64_t to_ns);
 bool view_clip(const struct view *view, enum table_id table, const struct event *row,
                struct event *part);
 
+/* For a row of kernels or copies. */
+static inline int64_t queued_ns(enum table_id table, const struct event *row)
+{
+    return table == TABLE_KERNELS ? ((const struct kernel_row *)row)->queue_ns
+                                  : ((const struct copy_row *)row)->queue_ns;
+}
+
 /* Unsigned, so that a damaged row only wraps. */
 static inline int64_t launch_ns(const struct event *event, int64_t queue_ns)
 {
