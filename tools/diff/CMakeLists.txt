@@ -1,1 +1,2 @@
-# kprof-diff.
+add_command(kprof-diff "kprof_tools;m"
+  change.c change_tables.c comparison.c main.c noise.c scaling_tables.c threshold.c)

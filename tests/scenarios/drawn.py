@@ -1,0 +1,71 @@
+"""Writes a trace whose every time is known, with h5py alone."""
+from collections import namedtuple
+
+import h5py
+import numpy
+
+TEXT = h5py.string_dtype()
+EVENT = [("start_ns", "i8"), ("duration_ns", "i8"), ("path", "u4"), ("thread", "u2"),
+         ("flags", "u2")]
+COLUMNS = {
+    "process": [("rank", "i4"), ("ranks", "i4"), *((name, "i8") for name in (
+        "pid", "start_ns", "start_unix_ns", "end_ns", "cpu_ns", "peak_bytes")), *(
+        (name, TEXT) for name in (
+            "state", "host", "boot_id", "binding", "command", "mpi_library", "settings"))],
+    "paths": [("parent", "u4"), ("module", "u4"), ("offset", "u8"), ("kind", TEXT), ("name", TEXT)],
+    "ranges": EVENT,
+    "mpi": EVENT + [("bytes", "i8"), ("request", "u4"), ("peer", "i4"), ("tag", "i4"),
+                    ("comm", "u4")],
+}
+START_NS = 10**12
+
+# A path such as "step/solve/MPI_Barrier", and nanoseconds from the run's start.
+Span = namedtuple("Span", "path start end thread flags", defaults=(0, 0))
+
+
+def in_turn(*lengths, start=0, inside=""):
+    """Spans one after another, from pairs of a name and its length or a list of its children."""
+    spans = []
+    for name, length in lengths:
+        if isinstance(length, list):
+            spans += in_turn(*length, start=start, inside=f"{inside}{name}/")
+            length = spans[-1].end - start
+        spans.append(Span(inside + name, start, start + length))
+        start += length
+    return spans
+
+
+def rank_tables(spans):
+    tables = {"paths": [(0, 0, 0, "", "")], "ranges": [], "mpi": []}
+    numbers = {"": 0}
+
+    def number(path):
+        if path not in numbers:
+            outer, _, name = path.rpartition("/")
+            row = (number(outer), 0, 0, "mpi" if name.startswith("MPI_") else "range", name)
+            numbers[path] = len(tables["paths"])
+            tables["paths"].append(row)
+        return numbers[path]
+
+    for span in spans:
+        event = (START_NS + span.start, span.end - span.start, number(span.path), span.thread,
+                 span.flags)
+        if tables["paths"][event[2]][3] == "mpi":
+            tables["mpi"].append((*event, 0, 0, -1, -1, 0))
+        else:
+            tables["ranges"].append(event)
+    return tables
+
+
+def draw(file, *ranks):
+    """Each rank is its spans, in the order in which they are to be stored."""
+    with h5py.File(file, "w") as trace:
+        trace.attrs.update(kprof_format=1, ranks=len(ranks), start_unix_ns=START_NS, run_id=file)
+        for rank, spans in enumerate(ranks):
+            end_ns = START_NS + max(span.end for span in spans)
+            process = (rank, len(ranks), 1, START_NS, START_NS, end_ns, 0, 0, "exited", "host",
+                       "boot", "", "drawn", "", "")
+            for name, rows in {"process": [process], **rank_tables(spans)}.items():
+                if rows:
+                    trace[f"ranks/{rank}/{name}"] = numpy.array(rows, COLUMNS[name])
+    return file

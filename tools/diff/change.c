@@ -1,0 +1,32 @@
+#include "diff/change.h"
+
+#include <math.h>
+
+static enum verdict judge(const struct change *change)
+{
+    if ((change->old[CALLS] > 0) != (change->new[CALLS] > 0))
+        return change->new[CALLS] > 0 ? VERDICT_ADDED : VERDICT_REMOVED;
+    if (fabs(change->ns) < 0.5)
+        return VERDICT_SAME;
+    if (fabs(change->ns) <= change->noise_ns)
+        return VERDICT_NOISE;
+    return change->ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+struct change change_find(const struct comparison *comparison, const struct entry *entry,
+                          enum scope scope, size_t index)
+{
+    struct change change = {.entry = entry};
+    for (int figure = 0; figure < FIGURES; figure++) {
+        struct sample old = side_figure(old_side(comparison), scope, index, figure);
+        struct sample new = side_figure(new_side(comparison), scope, index, figure);
+        change.old[figure] = old.mean;
+        change.new[figure] = new.mean;
+        if (figure == TOTAL_NS) {
+            change.ns = new.mean - old.mean;
+            change.noise_ns = noise_of_difference(&old, &new);
+        }
+    }
+    change.verdict = judge(&change);
+    return change;
+}

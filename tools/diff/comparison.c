@@ -1,0 +1,177 @@
+#include "diff/comparison.h"
+
+#include <string.h>
+
+#include "analysis/catalog.h"
+#include "common/progress.h"
+
+static void clear_run(void *data)
+{
+    struct run *run = data;
+    table_free(run->missing);
+    for (int scope = 0; scope < SCOPES; scope++)
+        g_array_unref(run->figures[scope]);
+}
+
+void comparison_init(struct comparison *comparison)
+{
+    *comparison = (struct comparison){
+        .names.entries = g_ptr_array_new_with_free_func(g_free),
+        .names.nodes = g_ptr_array_new_with_free_func(g_free),
+        .names.text = g_string_chunk_new(4096),
+        .runs = g_array_new(false, false, sizeof(struct run)),
+        .sides = g_array_new(false, false, sizeof(struct side)),
+    };
+    g_array_set_clear_func(comparison->runs, clear_run);
+    comparison->catalog = catalog_new(&comparison->names);
+    comparison->whole = catalog_node(comparison->catalog, NULL, "run", "whole run");
+    comparison->outside =
+        catalog_node(comparison->catalog, NULL, "run", "outside ranges and calls");
+}
+
+void comparison_destroy(struct comparison *comparison)
+{
+    g_array_unref(comparison->sides);
+    g_array_unref(comparison->runs);
+    catalog_free(comparison->catalog);
+    g_ptr_array_unref(comparison->names.entries);
+    g_ptr_array_unref(comparison->names.nodes);
+    g_string_chunk_free(comparison->names.text);
+}
+
+static double *figures_at(const GArray *figures, size_t index)
+{
+    return (double *)figures->data + index * FIGURES;
+}
+
+static void set_figures(GArray *figures, size_t index, const double values[FIGURES])
+{
+    g_array_set_size(figures, MAX(figures->len, (unsigned)index + 1));
+    memcpy(figures_at(figures, index), values, sizeof(double[FIGURES]));
+}
+
+static void take_statistics(GArray *figures, size_t index, const struct statistics *s, double ranks)
+{
+    set_figures(figures, index,
+                (double[]){(double)s->sums.calls, (double)s->sums.bytes,
+                           (double)s->total_ns / ranks, (double)s->self_ns / ranks,
+                           (double)s->rank_max_ns});
+}
+
+static void take_invented(struct run *run, const struct node *node, const double values[FIGURES])
+{
+    set_figures(run->figures[BY_ENTRY], node->entry->index, values);
+    set_figures(run->figures[BY_NODE], node->index, values);
+}
+
+static void take_names(struct comparison *comparison, struct run *run,
+                       const struct profile *profile)
+{
+    double ranks = profile->ranks->len;
+    double outside_ns = (double)profile->wall_ns;
+    g_autofree struct node **common = g_new(struct node *, profile->nodes->len);
+    for (size_t i = 0; i < profile->nodes->len; i++) {
+        const struct node *node = profile->nodes->pdata[i];
+        const struct entry *entry = node->entry;
+        common[i] =
+            catalog_node(comparison->catalog, node->parent ? common[node->parent->index] : NULL,
+                         entry->kind, entry->symbol);
+        /* Frames lie beside the ranges, and would count their time again. */
+        if (!strcmp(entry->kind, "frame"))
+            continue;
+        take_statistics(run->figures[BY_NODE], common[i]->index, &node->statistics, ranks);
+        take_statistics(run->figures[BY_ENTRY], common[i]->entry->index, &entry->statistics, ranks);
+        if (!node->parent && entry->use == ON_HOST)
+            outside_ns -= (double)node->statistics.total_ns;
+    }
+    outside_ns = MAX(outside_ns, 0) / ranks;
+    take_invented(run, comparison->outside,
+                  (double[FIGURES]){[TOTAL_NS] = outside_ns, [SELF_NS] = outside_ns});
+}
+
+static void take_ranks(struct run *run, const struct report *report)
+{
+    const struct profile *profile = report->profile;
+    size_t chosen = 0;
+    for (int rank = 0; rank < run->ranks; rank++)
+        chosen += selection_has_rank(&report->selection, rank);
+    run->is_complete = chosen == profile->ranks->len;
+    double *times = run->times;
+    for (size_t i = 0; i < profile->ranks->len; i++) {
+        const struct rank_profile *rank = profile_rank(profile, i);
+        run->is_complete &= !strcmp(rank->process.state, STATE_EXITED);
+        double useful_ns = MAX((double)rank->wall_ns - (double)rank->mpi_ns, 0);
+        times[ELAPSED_NS] =
+            MAX(times[ELAPSED_NS], (double)rank->wall_ns - (double)rank->mpi_setup_ns);
+        times[USEFUL_AVG_NS] += useful_ns / profile->ranks->len;
+        times[USEFUL_MAX_NS] = MAX(times[USEFUL_MAX_NS], useful_ns);
+    }
+}
+
+static void add_run(struct comparison *comparison, struct report *report)
+{
+    const struct profile *profile = report->profile;
+    struct run run = {
+        .path = report->trace->path,
+        .command = g_string_chunk_insert(comparison->names.text,
+                                         profile_rank(profile, 0)->process.command),
+        .ranks = profile->label.ranks,
+        .missing = table_new(&missing_table.spec),
+    };
+    for (int scope = 0; scope < SCOPES; scope++)
+        run.figures[scope] = g_array_new(false, true, sizeof(double[FIGURES]));
+    take_names(comparison, &run, profile);
+    take_ranks(&run, report);
+    take_invented(&run, comparison->whole, (double[FIGURES]){[TOTAL_NS] = run.times[ELAPSED_NS]});
+    missing_table.fill(run.missing, report);
+    g_array_append_val(comparison->runs, run);
+}
+
+bool comparison_add_run(struct comparison *comparison, const struct input *input, const char *path,
+                        const char *output)
+{
+    struct report report;
+    if (!input_open(&report, input, path, output))
+        return false;
+    bool ok = report.profile->wall_ns > 0 ||
+              FAIL("%s has nothing in the ranks and the time that were chosen", path);
+    if (ok)
+        add_run(comparison, &report);
+    input_close(&report);
+    return ok;
+}
+
+static int by_ranks(const void *left, const void *right)
+{
+    return ((const struct run *)left)->ranks - ((const struct run *)right)->ranks;
+}
+
+bool comparison_form_sides(struct comparison *comparison, size_t old_runs)
+{
+    GArray *sides = comparison->sides;
+    if (!old_runs)
+        g_array_sort(comparison->runs, by_ranks);
+    const struct run *runs = (const struct run *)comparison->runs->data;
+    for (size_t i = 0; i < comparison->runs->len; i++) {
+        bool has_other_ranks = i > 0 && runs[i].ranks != runs[i - 1].ranks;
+        if (i == 0 || (old_runs ? i == old_runs : has_other_ranks))
+            g_array_append_vals(sides, &(struct side){&runs[i], 0}, 1);
+        else if (has_other_ranks)
+            return FAIL("%s and %s are on one side, but have %d and %d ranks", runs[i - 1].path,
+                        runs[i].path, runs[i - 1].ranks, runs[i].ranks);
+        g_array_index(sides, struct side, sides->len - 1).count++;
+    }
+    return sides->len > 1 ||
+           FAIL("these runs have the same number of ranks; put --vs between the old and the new");
+}
+
+struct sample side_figure(const struct side *side, enum scope scope, size_t index,
+                          enum figure figure)
+{
+    struct sample sample = {0};
+    for (size_t i = 0; i < side->count; i++) {
+        const GArray *figures = side->runs[i].figures[scope];
+        sample_add(&sample, index < figures->len ? figures_at(figures, index)[figure] : 0);
+    }
+    return sample;
+}

@@ -1,0 +1,83 @@
+/* Several runs, reduced to their figures under common names, and grouped into sides. */
+#pragma once
+
+#include "command/input.h"
+#include "diff/noise.h"
+
+enum figure {
+    CALLS,
+    BYTES,
+    TOTAL_NS, /* these two are averages over all ranks */
+    SELF_NS,
+    RANK_MAX_NS,
+    FIGURES,
+};
+
+/* The figures of a name wherever it occurs, or of one place in the tree. */
+enum scope {
+    BY_ENTRY,
+    BY_NODE,
+    SCOPES,
+};
+
+/* What the POP factors are made of. */
+enum pop_time {
+    ELAPSED_NS,
+    USEFUL_AVG_NS,
+    USEFUL_MAX_NS,
+    POP_TIMES,
+};
+
+struct run {
+    const char *path;
+    const char *command;
+    int ranks;
+    bool is_complete; /* every rank has a trace, and exited */
+    struct table *missing;
+    GArray *figures[SCOPES]; /* double[FIGURES], by the index of the comparison's entry or node */
+    double times[POP_TIMES];
+};
+
+/* Runs that are repetitions of one another. */
+struct side {
+    const struct run *runs;
+    size_t count;
+};
+
+struct comparison {
+    struct profile names; /* only its entries, nodes and text */
+    struct catalog *catalog;
+    struct node *whole, *outside; /* stand for the run, and for its time in no range or call */
+    GArray *runs;                 /* struct run */
+    GArray *sides;                /* struct side; the first is old and the last is new */
+    bool is_weak;                 /* the problem grows with the ranks */
+};
+
+void comparison_init(struct comparison *comparison);
+void comparison_destroy(struct comparison *comparison);
+
+/* These two report their failures. */
+
+bool comparison_add_run(struct comparison *comparison, const struct input *input, const char *path,
+                        const char *output);
+
+/* The first `old_runs` are one side and the rest the other. With 0, each number of ranks is one. */
+bool comparison_form_sides(struct comparison *comparison, size_t old_runs);
+
+struct sample side_figure(const struct side *side, enum scope scope, size_t index,
+                          enum figure figure);
+
+static inline const struct side *old_side(const struct comparison *comparison)
+{
+    return &g_array_index(comparison->sides, struct side, 0);
+}
+
+static inline const struct side *new_side(const struct comparison *comparison)
+{
+    return &g_array_index(comparison->sides, struct side, comparison->sides->len - 1);
+}
+
+static inline bool comparison_has_scaling(const struct comparison *comparison)
+{
+    return old_side(comparison)->runs->ranks != new_side(comparison)->runs->ranks;
+}

@@ -1,0 +1,20 @@
+/* What repeated runs say about a figure, and whether a difference is more than their scatter. */
+#pragma once
+
+#include <stddef.h>
+
+/* Start it zeroed. */
+struct sample {
+    size_t count;
+    double mean;
+    double squares; /* of the distances from the mean, summed */
+};
+
+void sample_add(struct sample *sample, double value);
+
+/* These give half the width of a 95% confidence interval, or NAN without a repeated run. */
+
+double noise_of_mean(const struct sample *sample);
+
+/* By Welch's method. A side with one run is taken to scatter like the other. */
+double noise_of_difference(const struct sample *a, const struct sample *b);

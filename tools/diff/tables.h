@@ -1,0 +1,20 @@
+/* The tables that a comparison yields. */
+#pragma once
+
+#include <math.h>
+
+#include "diff/comparison.h"
+
+struct diff_table {
+    struct table_spec spec;
+    void (*fill)(struct table *table, const struct comparison *comparison);
+};
+
+extern const struct diff_table missing_by_run_table, runs_table, changes_table, tree_changes_table,
+    scaling_table, limits_table;
+
+/* No value for what is not a number, or too large to be a true one. */
+static inline struct cell cell_rounded(double value)
+{
+    return fabs(value) < 9e18 ? INTEGER(llround(value)) : NO_VALUE;
+}

@@ -1,0 +1,80 @@
+#include "diff/threshold.h"
+
+#include <stdlib.h>
+
+#include "common/progress.h"
+#include "common/readable.h"
+#include "diff/change.h"
+#include "diff/tables.h"
+
+enum {
+    MOST_LISTED = 10
+};
+
+/* MPI's start-up varies too much, and the time outside ranges grows when one is taken away. */
+static bool is_held(const struct comparison *comparison, const struct entry *entry,
+                    const char *pattern)
+{
+    return pattern ? name_matches(pattern, entry->name, entry->brief)
+                   : !entry_is_mpi_setup(entry) && entry != comparison->outside->entry;
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    double a = ((const struct change *)left)->ns;
+    double b = ((const struct change *)right)->ns;
+    return (a < b) - (a > b);
+}
+
+static void list_regressions(GArray *found, double percent)
+{
+    g_array_sort(found, largest_first);
+    for (size_t i = 0; i < MIN(found->len, MOST_LISTED); i++) {
+        const struct change *change = &g_array_index(found, struct change, i);
+        g_autofree char *old = readable_time(cell_rounded(change->old[TOTAL_NS]).integer);
+        g_autofree char *new = readable_time(cell_rounded(change->new[TOTAL_NS]).integer);
+        message("%.200s is more than %g%% slower: from %s to %s",
+                change->entry->brief ? change->entry->brief : change->entry->name, percent, old,
+                new);
+    }
+    if (found->len > MOST_LISTED)
+        message("and so are %u more", found->len - MOST_LISTED);
+}
+
+/* A run that died early would pass as a fast one. */
+static bool check_complete(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->runs->len; i++) {
+        const struct run *run = &g_array_index(comparison->runs, struct run, i);
+        if (!run->is_complete)
+            return FAIL("cannot check the threshold: %s is not a complete run", run->path);
+    }
+    return true;
+}
+
+int threshold_check(const struct threshold *threshold, const struct comparison *comparison)
+{
+    if (!check_complete(comparison))
+        return EXIT_FAILURE;
+    double run_ns =
+        side_figure(old_side(comparison), BY_NODE, comparison->whole->index, TOTAL_NS).mean;
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct change));
+    bool has_held = false;
+    for (size_t i = 0; i < comparison->names.entries->len; i++) {
+        struct change change =
+            change_find(comparison, comparison->names.entries->pdata[i], BY_ENTRY, i);
+        if (!is_held(comparison, change.entry, threshold->pattern))
+            continue;
+        has_held |= change.old[TOTAL_NS] > 0 && change.new[TOTAL_NS] > 0;
+        if (change.verdict == VERDICT_SLOWER &&
+            100 * change.ns > threshold->of_itself * change.old[TOTAL_NS] &&
+            100 * change.ns >= threshold->of_run * run_ns)
+            g_array_append_val(found, change);
+    }
+    list_regressions(found, threshold->of_itself);
+    if (has_held)
+        return found->len ? EXIT_SLOWER : EXIT_SUCCESS;
+    message("cannot check the threshold: nothing that both sides ran matches %s",
+            threshold->pattern ? threshold->pattern : "*");
+    return EXIT_FAILURE;
+}
