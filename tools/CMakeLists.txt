@@ -4,13 +4,7 @@ pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
 
 add_library(kprof_tools STATIC
   store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
-  store/publish.c store/recovery.c store/snapshot.c store/trace.c
-  analysis/catalog.c analysis/device_table.c analysis/dispatch_table.c analysis/fold.c
-  analysis/kernel_tables.c analysis/launches.c analysis/occupancy.c analysis/stream.c
-  analysis/counter_frames.c analysis/frame_tables.c analysis/log_table.c
-  analysis/landmarks.c analysis/metric_tables.c analysis/view.c
-  analysis/event_tables.c analysis/histogram.c analysis/profile.c analysis/remarks.c
-  analysis/report.c analysis/run_tables.c analysis/scan.c analysis/selection.c analysis/tally.c)
+  store/publish.c store/recovery.c store/snapshot.c store/trace.c)
 target_include_directories(kprof_tools PUBLIC .)
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
@@ -32,7 +26,7 @@ function(add_command name library)
   install(TARGETS ${name})
 endfunction()
 
-foreach(part common analysis/causes render page command merge export diff)
+foreach(part common analysis render page command merge export diff)
   add_subdirectory(${part})
 endforeach()
 add_command(kprof-write kprof_tools write/main.c)

@@ -80,15 +80,8 @@ static bool sweep(struct report *report, struct device *device)
     for (int set = 0; set < SETS; set++)
         device->covers[set].until_ns = INT64_MIN;
 
-    int64_t latest_ns = INT64_MIN;
-    for (struct stream *stream; (stream = stream_earliest(streams, count));) {
-        const struct event *event = stream_next(stream);
-        if (event->start_ns < latest_ns)
-            profile_add_loss(report->profile, stream->rank->process.rank,
-                             "events too far out of order to count fully in the devices table", 1);
-        latest_ns = MAX(latest_ns, event->start_ns);
-        add_event(device, stream, event);
-    }
+    for (struct stream *stream; (stream = stream_earliest(streams, count));)
+        add_event(device, stream, stream_next(stream));
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
         ok &= !streams[i].has_failed;

@@ -100,7 +100,7 @@ static bool refill(struct table *table)
     struct source *source = table->source;
     const struct profile *profile = source->report->profile;
     for (size_t full = table->rows->len + BATCH_ROWS;;) {
-        while (source->stream.rows && stream_peek(&source->stream)) {
+        while (stream_peek(&source->stream)) {
             if (table->rows->len >= full)
                 return true;
             add_launch(table);

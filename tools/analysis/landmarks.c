@@ -14,9 +14,10 @@ struct landmarks *landmarks_new(const struct group *group, const GPtrArray *node
     }
     for (uint32_t path = 1; path < nodes->len; path++) {
         const struct entry *entry = ((const struct node *)nodes->pdata[path])->entry;
-        if (entry_is_mpi_setup(entry))
-            *(g_str_has_prefix(entry->name, "MPI_Init") ? &landmarks->init_path
-                                                        : &landmarks->finalize_path) = path;
+        if (entry_is_mpi_setup(entry) && g_str_has_prefix(entry->name, "MPI_Init"))
+            landmarks->init_path = path;
+        if (entry_is_mpi_setup(entry) && g_str_has_prefix(entry->name, "MPI_Finalize"))
+            landmarks->finalize_path = path;
     }
     return landmarks;
 }

@@ -2,247 +2,18 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "analysis/catalog.h"
 #include "analysis/counter_frames.h"
 #include "analysis/fold.h"
+#include "analysis/rank_intake.h"
 #include "analysis/remarks.h"
-#include "analysis/scan.h"
-#include "analysis/tally.h"
 #include "base/clock.h"
 #include "common/progress.h"
-
-enum {
-    MAX_TREE_DEPTH = 1024
-};
-
-/* The year 2116. */
-#define MAX_TIME_NS (INT64_C(1) << 62)
-
-static const enum table_id kept_tables[] = {TABLE_DEVICES, TABLE_SWITCHES, TABLE_COLLECTIONS,
-                                            TABLE_METRICS, TABLE_STOPS};
-
-struct builder {
-    struct profile *profile;
-    struct trace *trace;
-    const struct selection *selection;
-    const struct onlooker *onlooker;
-    struct catalog *catalog;
-    GHashTable *origins; /* of each host's clock, by boot id */
-    bool totals_are_left_out;
-    GPtrArray *durations[MAX_WORKERS]; /* each worker's histograms, by entry */
-};
-
-struct rank_state {
-    struct builder *builder;
-    size_t index; /* in the profile's ranks */
-    int rank;
-    struct node **nodes; /* by path */
-    struct landmarks *landmarks;
-    struct tally whole; /* what the workers have handed in */
-    struct tally workers[MAX_WORKERS];
-    void *onlookers[MAX_WORKERS];
-};
-
-static struct rank_profile *rank_of(const struct rank_state *state)
-{
-    return &g_array_index(state->builder->profile->ranks, struct rank_profile, state->index);
-}
-
-/* A rank's definitions */
-
-static void keep_text(struct profile *profile, enum table_id table, void *row)
-{
-    for (const struct column_schema *column = schema[table].columns; column->name; column++)
-        if (column->type == COLUMN_TEXT) {
-            g_autofree char *valid = g_utf8_make_valid(*column_text(column, row), -1);
-            *column_text(column, row) = g_string_chunk_insert_const(profile->text, valid);
-        }
-}
 
 void profile_add_loss(struct profile *profile, int rank, const char *cause, uint64_t count)
 {
     remarks_add(profile->losses, profile->text, rank, cause, "", count);
-}
-
-static bool leaves_gaps(const char *cause)
-{
-    return g_str_has_prefix(cause, CAUSE_DROPPED) || g_str_has_prefix(cause, CAUSE_DAMAGED) ||
-           g_str_has_prefix(cause, CAUSE_DETAILS_DROPPED) ||
-           g_str_has_prefix(cause, CAUSE_DAMAGED_PARTS);
-}
-
-static void take_remarks(struct rank_state *state, const struct definitions *definitions)
-{
-    struct profile *profile = state->builder->profile;
-    int rank = state->rank;
-    for (size_t i = 0; i < DEFINITION_COUNT(definitions, LOSSES); i++) {
-        const struct loss_row *loss = DEFINITION(definitions, LOSSES, loss_row, i);
-        profile_add_loss(profile, rank, loss->cause, (uint64_t)loss->count);
-        rank_of(state)->has_gaps |= leaves_gaps(loss->cause);
-    }
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = DEFINITION_COUNT(definitions, NOTES); i-- > 0;) {
-        const struct note_row *note = DEFINITION(definitions, NOTES, note_row, i);
-        if (g_hash_table_add(seen, (void *)note->key))
-            remarks_add(profile->notes, profile->text, rank, note->key, note->value, 0);
-    }
-}
-
-static bool is_sound_time(int64_t ns)
-{
-    return ns >= 0 && ns < MAX_TIME_NS;
-}
-
-/* What the process's clock read when the run began. Each rank's own estimate is a little off, so
- * those that evidently share a clock take one, and stay in their true order. */
-static int64_t find_origin(struct builder *builder, const struct process_row *process)
-{
-    int64_t age_ns =
-        process->start_unix_ns ? process->start_unix_ns - builder->profile->label.start_unix_ns : 0;
-    int64_t own_ns = process->start_ns - age_ns;
-    const int64_t *shared_ns = g_hash_table_lookup(builder->origins, process->boot_id);
-    if (!shared_ns)
-        g_hash_table_insert(builder->origins, (void *)process->boot_id,
-                            g_memdup2(&own_ns, sizeof own_ns));
-    return shared_ns && fabs((double)*shared_ns - (double)own_ns) < NS_PER_S ? *shared_ns : own_ns;
-}
-
-static bool take_process(struct rank_state *state, const struct definitions *definitions)
-{
-    struct builder *builder = state->builder;
-    struct profile *profile = builder->profile;
-    if (DEFINITION_COUNT(definitions, PROCESS) != 1)
-        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS,
-                             "it does not have one row");
-    struct rank_profile rank = {.process = *DEFINITION(definitions, PROCESS, process_row, 0)};
-    struct process_row *process = &rank.process;
-    int64_t run_start_ns = profile->label.start_unix_ns;
-    if (!is_sound_time(process->start_ns) || !is_sound_time(process->end_ns) ||
-        !is_sound_time(process->start_unix_ns) || !is_sound_time(run_start_ns))
-        return trace_damaged(builder->trace, state->rank, TABLE_PROCESS,
-                             "it has an impossible time");
-    process->rank = state->rank;
-    keep_text(profile, TABLE_PROCESS, process);
-    rank.nodes = g_ptr_array_new();
-    for (size_t k = 0; k < COUNT_OF(kept_tables); k++) {
-        enum table_id table = kept_tables[k];
-        rank.kept[table] = g_array_copy(definitions->tables[table]);
-        for (size_t i = 0; i < rank.kept[table]->len; i++)
-            keep_text(profile, table, rank.kept[table]->data + i * schema[table].row_bytes);
-    }
-
-    int64_t origin_ns = rank.origin_ns = find_origin(builder, process);
-    rank.from_ns = MAX(process->start_ns - origin_ns, builder->selection->from_ns);
-    rank.to_ns = MAX(rank.from_ns, MIN(process->end_ns - origin_ns, builder->selection->to_ns));
-    state->index = profile->ranks->len;
-    g_array_append_val(profile->ranks, rank);
-
-    if (strcmp(process->state, STATE_EXITED) != 0) {
-        g_autofree char *cause = g_strconcat("the run is incomplete: ", process->state, NULL);
-        profile_add_loss(profile, state->rank, cause, 0);
-    }
-    return true;
-}
-
-static bool take_view(struct rank_state *state)
-{
-    struct builder *builder = state->builder;
-    struct profile *profile = builder->profile;
-    struct rank_profile *rank = rank_of(state);
-    const GArray *switches = rank->kept[TABLE_SWITCHES];
-    if (!view_init(&rank->view, builder->selection, switches, rank->origin_ns))
-        return trace_damaged(builder->trace, state->rank, TABLE_SWITCHES, "its times do not rise");
-    if (switches->len > 0)
-        profile_add_loss(profile, state->rank,
-                         "events outside the captures, where recording was off", 0);
-    if (g_hash_table_size(profile->counter_frames) > 0 &&
-        !hide_counter_frames(profile, builder->trace, rank))
-        return false;
-    rank->wall_ns = view_time_ns(&rank->view, rank->from_ns, rank->to_ns);
-    profile->wall_ns += (uint64_t)rank->wall_ns;
-    state->whole.view = rank->view;
-    state->whole.origin_ns = rank->origin_ns;
-    return true;
-}
-
-static bool take_paths(struct rank_state *state, const struct definitions *definitions)
-{
-    size_t count = state->whole.path_count = DEFINITION_COUNT(definitions, PATHS);
-    GPtrArray *nodes = rank_of(state)->nodes;
-    g_ptr_array_set_size(nodes, (int)count);
-    state->nodes = (struct node **)nodes->pdata;
-    state->whole.paths = g_new0(struct path_tally, count);
-    for (size_t i = 1; i < count; i++) {
-        const struct path_row *path = DEFINITION(definitions, PATHS, path_row, i);
-        struct node *parent = path->parent < i ? state->nodes[path->parent] : NULL;
-        if (path->parent >= i || (parent && parent->depth == MAX_TREE_DEPTH))
-            return trace_damaged(state->builder->trace, state->rank, TABLE_PATHS,
-                                 "a row's parent is not an earlier row, or is nested too deep");
-        state->nodes[i] = catalog_node(state->builder->catalog, parent, path->kind, path->name);
-    }
-    return true;
-}
-
-/* Sums cannot be cut, so they count only in a report on all of the time that they cover. */
-static bool take_totals(struct rank_state *state, const struct definitions *definitions)
-{
-    const struct selection *selection = state->builder->selection;
-    struct rank_profile *rank = rank_of(state);
-    rank->detail_from_ns = INT64_MIN;
-    uint64_t events = 0;
-    for (size_t i = 0; i < DEFINITION_COUNT(definitions, TOTALS); i++) {
-        const struct total_row *row = DEFINITION(definitions, TOTALS, total_row, i);
-        const char *damage = tally_total(&state->whole, row);
-        if (damage)
-            return trace_damaged(state->builder->trace, state->rank, TABLE_TOTALS, damage);
-        rank->detail_from_ns = MAX(rank->detail_from_ns, row->until_ns - rank->origin_ns);
-        events += row->calls;
-    }
-    bool are_in_view =
-        selection->from_ns <= 0 && selection->to_ns >= rank->detail_from_ns && !selection->capture;
-    if (!are_in_view)
-        memset(state->whole.paths, 0, state->whole.path_count * sizeof *state->whole.paths);
-    if (events && selection->from_ns < rank->detail_from_ns) {
-        state->builder->totals_are_left_out |= !are_in_view;
-        rank->summed_events = events;
-    }
-    return true;
-}
-
-static void free_state(struct rank_state *state)
-{
-    g_free(state->whole.paths);
-    g_free(state);
-}
-
-static void *begin_rank(void *context, struct group *group, int rank)
-{
-    struct rank_state *state = g_new0(struct rank_state, 1);
-    state->builder = context;
-    state->rank = rank;
-    struct definitions definitions;
-    definitions_init(&definitions);
-    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
-                                           TABLE_TOTALS};
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
-        ok = group_read(group, needed[i], &definitions);
-    for (size_t i = 0; ok && i < COUNT_OF(kept_tables); i++)
-        ok = group_read(group, kept_tables[i], &definitions);
-    ok = ok && take_process(state, &definitions) && take_paths(state, &definitions) &&
-         take_totals(state, &definitions);
-    for (int table = 0; ok && table < EVENT_TABLE_COUNT; table++)
-        rank_of(state)->has_events[table] = group_batches(group, table) > 0;
-    if (ok && take_view(state)) {
-        rank_of(state)->landmarks = state->landmarks = landmarks_new(group, rank_of(state)->nodes);
-        take_remarks(state, &definitions);
-    } else {
-        g_clear_pointer(&state, free_state);
-    }
-    definitions_destroy(&definitions);
-    return state;
 }
 
 /* A rank's events */
@@ -307,7 +78,7 @@ static void end_rank(void *rank_state)
             "ends of ranges and calls that were still open; each counts up to the last sign "
             "of life",
             state->whole.unfinished);
-    free_state(state);
+    rank_state_free(state);
 }
 
 /* The whole */
@@ -370,16 +141,6 @@ static void free_node(void *data)
     g_free(data);
 }
 
-static void clear_rank(void *data)
-{
-    struct rank_profile *rank = data;
-    g_ptr_array_unref(rank->nodes);
-    for (size_t i = 0; i < COUNT_OF(kept_tables); i++)
-        g_array_unref(rank->kept[kept_tables[i]]);
-    landmarks_free(rank->landmarks);
-    view_destroy(&rank->view);
-}
-
 struct profile *profile_build(struct trace *trace, const struct selection *selection,
                               const struct onlooker *onlooker)
 {
@@ -397,12 +158,12 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
     g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     struct builder builder = {profile, trace, selection, onlooker, catalog_new(profile),
                               origins, false, {0}};
-    g_array_set_clear_func(profile->ranks, clear_rank);
+    g_array_set_clear_func(profile->ranks, rank_profile_clear);
     for (int worker = 0; worker < MAX_WORKERS; worker++)
         builder.durations[worker] = g_ptr_array_new();
 
     static const struct visitor visitor = {
-        tally_wanted_bytes, begin_rank, enter, rows, leave, end_rank};
+        tally_wanted_bytes, rank_state_new, enter, rows, leave, end_rank};
     bool ok = (selection->without_events || find_counter_frames(profile, trace)) &&
               scan(trace, selection, &visitor, &builder) &&
               check_capture(profile, selection->capture);

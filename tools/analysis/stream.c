@@ -1,12 +1,59 @@
 #include "analysis/stream.h"
 
-#include "analysis/events.h"
-#include "analysis/view.h"
-
-/* A row may stand this many places later than it should. */
 enum {
-    WINDOW_ROWS = 32768
+    /* What is kept, at first, of a batch that is due early: for a long range, or a quiet thread. */
+    EARLY_ROWS = 1024,
+    /* How often the stream thinks of loading ahead. */
+    WINDOW_ROWS = 2048,
+    LOOKAHEAD_PARTS = 4,
 };
+
+/* Some of a batch's sorted rows: in memory, or yet to be loaded. */
+struct part {
+    size_t batch;
+    int64_t ns;   /* no row of it comes earlier */
+    size_t first; /* how many of the batch's rows other parts have taken */
+    struct loading *loading;
+    char *rows;
+    const char *next, *end;
+};
+
+static struct ordering ordering_of(const struct stream *stream)
+{
+    return (struct ordering){stream->table, stream->order};
+}
+
+static void free_part(void *data)
+{
+    struct part *part = data;
+    if (part->loading) {
+        loading_finish(part->loading);
+        g_free(part->loading->rows);
+        g_free(part->loading);
+    }
+    g_free(part->rows);
+    g_free(part);
+}
+
+/* At one time, what is not in memory comes first: its rows must be seen to break the tie. */
+static int compare_parts(const void *left, const void *right, void *stream)
+{
+    const struct part *a = left;
+    const struct part *b = right;
+    if (a->ns != b->ns)
+        return a->ns < b->ns ? -1 : 1;
+    int order = a->rows && b->rows ? ordering_break_tie(ordering_of(stream), (const void *)a->next,
+                                                        (const void *)b->next)
+                                   : !!a->rows - !!b->rows;
+    if (order)
+        return order;
+    return (a->batch != b->batch ? a->batch < b->batch : a->first < b->first) ? -1 : 1;
+}
+
+static void add_part(struct stream *stream, struct part part)
+{
+    g_sequence_insert_sorted(stream->parts, g_memdup2(&part, sizeof part), compare_parts, stream);
+}
 
 void stream_open(struct stream *stream, struct trace *trace, const struct rank_profile *rank,
                  enum table_id table, enum stream_order order)
@@ -16,100 +63,137 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
         .rank = rank,
         .table = table,
         .order = order,
-        .rows = g_array_new(false, false, (unsigned)schema[table].row_bytes),
+        .part_bytes = SIZE_MAX,
+        .row_bytes = schema[table].row_bytes,
     };
-    if (rank->has_events[table])
-        stream->has_failed = !(stream->group = group_open(trace, rank->process.rank));
+    if (!rank->has_events[table])
+        return;
+    stream->has_failed = !(stream->group = group_open(trace, rank->process.rank));
+    if (stream->has_failed)
+        return;
+    stream->parts = g_sequence_new(free_part);
+    /* While the profile is being made there are no landmarks, and batches come one by one. */
+    const GArray *starts = rank->landmarks ? rank->landmarks->batch_starts[table] : NULL;
+    for (size_t i = 0; i < group_batches(stream->group, table); i++) {
+        uint64_t ns =
+            starts ? g_array_index(starts, uint64_t, i) - (uint64_t)rank->origin_ns : INT64_MAX;
+        add_part(stream, (struct part){.batch = i, .ns = (int64_t)ns});
+    }
 }
 
 void stream_close(struct stream *stream)
 {
+    g_clear_pointer(&stream->parts, g_sequence_free);
     g_clear_pointer(&stream->group, group_close);
-    g_clear_pointer(&stream->rows, g_array_unref);
+    stream->next = stream->end = NULL;
 }
 
-static struct event *row_at(const struct stream *stream, size_t index)
+static bool fetch(struct stream *stream, struct part *part)
 {
-    return (struct event *)(stream->rows->data + index * schema[stream->table].row_bytes);
+    struct loading loading = {.rank = stream->rank, .by = ordering_of(stream)};
+    if (group_fetch(stream->group, stream->table, part->batch, &loading.batch))
+        part->loading = g_memdup2(&loading, sizeof loading);
+    else
+        batch_destroy(&loading.batch);
+    stream->has_failed |= !part->loading;
+    return part->loading;
 }
 
-static int by_start(const void *left, const void *right)
+static size_t rows_to_keep(const struct stream *stream, const struct part *part, size_t batch_rows)
 {
-    int64_t a = ((const struct event *)left)->start_ns;
-    int64_t b = ((const struct event *)right)->start_ns;
-    return (a > b) - (a < b);
+    size_t affordable = MAX(stream->part_bytes / stream->row_bytes, EARLY_ROWS);
+    bool is_early = part->batch > stream->whole_batches + (affordable >= 2 * batch_rows);
+    size_t wanted = is_early ? MAX(EARLY_ROWS, part->first) : batch_rows;
+    return MIN(MIN(wanted, affordable), batch_rows - part->first);
 }
 
-static int by_launch(const void *left, const void *right)
+static void load(struct stream *stream, GSequenceIter *at)
 {
-    const struct kernel_row *a = left;
-    const struct kernel_row *b = right;
-    int64_t lead = (int64_t)((uint64_t)launch_ns(&a->event, a->queue_ns) -
-                             (uint64_t)launch_ns(&b->event, b->queue_ns));
-    return lead ? (lead > 0) - (lead < 0) : by_start(left, right);
-}
-
-static const char *add_batch(struct stream *stream, struct batch *batch)
-{
-    if (!batch_decode(batch))
-        return "a chunk does not decompress";
-    size_t first = stream->rows->len;
-    g_array_set_size(stream->rows, (unsigned)(first + batch->rows));
-    batch_rows(batch, 0, batch->rows, batch->row_bytes, row_at(stream, first));
-    for (size_t i = first; i < stream->rows->len; i++) {
-        const char *damage = event_damage(row_at(stream, i), stream->rank->nodes->len);
-        if (damage)
-            return damage;
-        row_at(stream, i)->start_ns -= stream->rank->origin_ns;
+    struct part *part = g_sequence_get(at);
+    if (!part->loading && !fetch(stream, part))
+        return;
+    g_autofree struct loading *loading = g_steal_pointer(&part->loading);
+    loading_finish(loading);
+    g_autofree char *rows = loading->rows;
+    if (loading->damage) {
+        stream->has_failed = !trace_damaged(stream->trace, stream->rank->process.rank,
+                                            stream->table, loading->damage);
+        return;
     }
-    return NULL;
+    size_t count = rows_to_keep(stream, part, loading->batch.rows);
+    size_t bytes = count * stream->row_bytes;
+    const char *first = rows + part->first * stream->row_bytes;
+    part->rows = count == loading->batch.rows ? g_steal_pointer(&rows) : g_memdup2(first, bytes);
+    part->next = part->rows;
+    part->end = part->rows + bytes;
+    part->ns = ordering_ns(loading->by, (const void *)part->next);
+    g_sequence_sort_changed(at, compare_parts, stream);
+    if (part->first + count < loading->batch.rows)
+        add_part(stream, (struct part){
+                             .batch = part->batch,
+                             .ns = ordering_ns(loading->by, (const void *)(first + bytes)),
+                             .first = part->first + count,
+                         });
+    else if (++stream->whole_batches == group_batches(stream->group, stream->table))
+        g_clear_pointer(&stream->group, group_close);
 }
 
-static void sort(struct stream *stream)
+static void load_ahead(struct stream *stream, GSequenceIter *at)
 {
-    GCompareFunc compare = stream->order == BY_LAUNCH ? by_launch : by_start;
-    for (size_t i = 1; i < stream->rows->len; i++)
-        if (compare(row_at(stream, i - 1), row_at(stream, i)) > 0) {
-            g_array_sort(stream->rows, compare);
+    for (int i = 0; i < LOOKAHEAD_PARTS && !g_sequence_iter_is_end(at); i++) {
+        struct part *part = g_sequence_get(at);
+        if (!part->rows) {
+            if (!part->loading && loading_has_room() && fetch(stream, part))
+                loading_start(part->loading);
             return;
         }
-}
-
-static void refill(struct stream *stream)
-{
-    g_array_remove_range(stream->rows, 0, (unsigned)stream->next_row);
-    struct batch batch = {0};
-    size_t batches = group_batches(stream->group, stream->table);
-    while (!stream->has_failed && stream->next_batch < batches &&
-           stream->rows->len < 2 * WINDOW_ROWS) {
-        stream->has_failed =
-            !group_fetch(stream->group, stream->table, stream->next_batch++, &batch);
-        const char *damage = stream->has_failed ? NULL : add_batch(stream, &batch);
-        if (damage)
-            stream->has_failed =
-                !trace_damaged(stream->trace, stream->rank->process.rank, stream->table, damage);
+        at = g_sequence_iter_next(at);
     }
-    batch_destroy(&batch);
-    sort(stream);
-    if (stream->next_batch == batches || stream->has_failed)
-        g_clear_pointer(&stream->group, group_close);
-    stream->next_row = 0;
-    stream->ready_rows =
-        stream->has_failed ? 0 : stream->rows->len - (stream->group ? WINDOW_ROWS : 0);
 }
 
-const struct event *stream_peek(struct stream *stream)
+/* The rows of the first part that come before `limit_ns`, and at least one. */
+static void open_window(struct stream *stream, struct part *part, int64_t limit_ns)
 {
-    if (stream->next_row == stream->ready_rows && stream->group)
-        refill(stream);
-    return stream->next_row < stream->ready_rows ? row_at(stream, stream->next_row) : NULL;
+    size_t low = 1;
+    size_t high = MIN((size_t)(part->end - part->next) / stream->row_bytes, WINDOW_ROWS);
+    for (size_t middle = high - 1; low < high; middle = (low + high) / 2) {
+        const void *row = part->next + middle * stream->row_bytes;
+        if (ordering_ns(ordering_of(stream), row) < limit_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    stream->next = part->next;
+    stream->end = part->next += low * stream->row_bytes;
 }
 
-const struct event *stream_next(struct stream *stream)
+const struct event *stream_refill(struct stream *stream)
 {
-    const struct event *event = stream_peek(stream);
-    stream->next_row += event != NULL;
-    return event;
+    while (stream->parts && !stream->has_failed && !g_sequence_is_empty(stream->parts)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(stream->parts);
+        GSequenceIter *second = g_sequence_iter_next(first);
+        struct part *part = g_sequence_get(first);
+        if (!part->rows) {
+            load(stream, first);
+            continue;
+        }
+        if (part->next == part->end) {
+            g_sequence_remove(first);
+            continue;
+        }
+        part->ns = ordering_ns(ordering_of(stream), (const void *)part->next);
+        const struct part *rival = g_sequence_iter_is_end(second) ? NULL : g_sequence_get(second);
+        if (rival && compare_parts(part, rival, stream) > 0) {
+            g_sequence_sort_changed(first, compare_parts, stream);
+            continue;
+        }
+        open_window(stream, part, rival ? rival->ns : INT64_MAX);
+        if (part->end - part->next <= 3 * (part->next - part->rows))
+            load_ahead(stream, second);
+        return (const struct event *)stream->next;
+    }
+    stream_close(stream);
+    return NULL;
 }
 
 struct stream *stream_earliest(struct stream *streams, size_t count)
@@ -146,4 +230,16 @@ const struct frame_row *frame_at(struct stream *frames, int64_t ns)
     while ((frame = stream_peek(frames)) && frame->start_ns + frame->duration_ns < ns)
         stream_next(frames);
     return frame && frame->start_ns <= ns ? (const struct frame_row *)frame : NULL;
+}
+
+bool rank_read(struct trace *trace, const struct rank_profile *rank,
+               struct definitions *definitions, const enum table_id *tables)
+{
+    definitions_init(definitions);
+    struct group *group = group_open(trace, rank->process.rank);
+    bool ok = group;
+    for (; ok && *tables != TABLE_COUNT; tables++)
+        ok = group_read(group, *tables, definitions);
+    g_clear_pointer(&group, group_close);
+    return ok;
 }

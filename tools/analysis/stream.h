@@ -1,13 +1,8 @@
-/* One table of one rank, row by row in order of time, in bounded memory. The file holds rows nearly
- * in order, so sorting within a window is enough. Times count from the run's start. */
+/* One table of one rank, row by row in order of time, in bounded memory. Times count from the run's
+ * start. Batches are sorted one by one and merged; the rank's landmarks say when each is due. */
 #pragma once
 
-#include "analysis/profile.h"
-
-enum stream_order {
-    BY_START,
-    BY_LAUNCH, /* for kernels */
-};
+#include "analysis/loading.h"
 
 struct stream {
     struct trace *trace;
@@ -15,20 +10,36 @@ struct stream {
     enum table_id table;
     enum stream_order order;
     bool has_failed; /* which has been reported */
+    /* May be lowered after opening. A larger batch is then inflated several times. */
+    size_t part_bytes;
 
     struct group *group;
-    size_t next_batch;
-    GArray *rows;
-    size_t next_row, ready_rows;
+    size_t whole_batches; /* how many have been loaded to their end */
+    GSequence *parts;
+    const char *next, *end; /* rows of the first part that nothing else comes before */
+    size_t row_bytes;
 };
 
 void stream_open(struct stream *stream, struct trace *trace, const struct rank_profile *rank,
                  enum table_id table, enum stream_order order);
 void stream_close(struct stream *stream);
 
+const struct event *stream_refill(struct stream *stream);
+
 /* The next row, good until the one after it is asked for; NULL at the end or on failure. */
-const struct event *stream_peek(struct stream *stream);
-const struct event *stream_next(struct stream *stream);
+static inline const struct event *stream_peek(struct stream *stream)
+{
+    return likely(stream->next != stream->end) ? (const struct event *)stream->next
+                                               : stream_refill(stream);
+}
+
+static inline const struct event *stream_next(struct stream *stream)
+{
+    const struct event *event = stream_peek(stream);
+    if (likely(event))
+        stream->next += stream->row_bytes;
+    return event;
+}
 
 /* Of streams whose clocks are comparable, the one whose next row starts first; NULL if none has
  * one. */
@@ -47,3 +58,8 @@ static inline struct node *stream_node(const struct stream *stream, const struct
 {
     return stream->rank->nodes->pdata[event->path];
 }
+
+/* Reads some definition tables of a rank; TABLE_COUNT ends the list. Destroy `definitions` in any
+ * case. False after reporting an error. */
+bool rank_read(struct trace *trace, const struct rank_profile *rank,
+               struct definitions *definitions, const enum table_id *tables);

@@ -33,11 +33,11 @@ enum wait_kind {
     WAIT_GPU,
 };
 
-/* A thread waits from `from_ns` to `until.ns`, which is within the call. `from_ns` is the call's
- * start, or earlier where the thread span on polls just before. */
+/* `from` is the call's start, or earlier where the thread did nothing but poll just before. `until`
+ * lies between that and the call's end. */
 struct wait {
     enum wait_kind kind;
-    int64_t from_ns;
+    struct moment from;
     struct moment until; /* the start of the late call; for WAIT_GPU, the end of the GPU's work */
 };
 
@@ -61,17 +61,15 @@ struct message {
     int64_t bytes;
 };
 
-/* A part in a collective that no member leaves before all have entered. */
+/* A part in a collective. No member that takes leaves before all that give have entered. */
 struct attendance {
-    struct moment entered;
-    int64_t left_ns;
-    uint32_t communicator; /* with `number`, the same for all members */
-    uint64_t number;
-    uint32_t members; /* how many are expected */
+    uint32_t rank;
+    bool gives, takes;
+    int64_t entered_ns, left_ns;
 };
 
 enum replay_scope {
-    REPLAY_MESSAGES, /* MPI calls alone, and no waits for late receivers */
+    REPLAY_MESSAGES, /* only what matching needs; waits are then incomplete */
     REPLAY_ALL,      /* also polls, ranges, CUDA calls and GPU work */
 };
 
@@ -87,14 +85,15 @@ struct observer {
     /* Each MPI row, after its call's `begins`. `peer` is a world rank, or -1. */
     void (*row)(void *context, const struct moment *call, const struct mpi_row *row, int peer);
     void (*message)(void *context, const struct message *message);
-    void (*attends)(void *context, const struct attendance *attendance);
+    /* A collective, as far as it was seen, when all have left it. */
+    void (*collective)(void *context, const struct attendance *members, size_t count);
     /* Between two steps, now and then: a time at which replay_visit_tokens may be called. */
     void (*pauses)(void *context);
 };
 
 /* Of one rank. A message is counted at both its ends, and a collective for each member. */
 struct match_counts {
-    uint64_t matched, unmatched;
+    uint64_t seen, matched;
 };
 
 enum match_kind {

@@ -1,0 +1,179 @@
+#include "analysis/loading.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "analysis/events.h"
+
+enum {
+    MAX_STARTED = 192,
+    MAX_THREADS = 4,
+    PIECE_ROWS = 256, /* checked while they are in the first-level cache */
+};
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b)
+{
+    if (by.order == BY_LAUNCH)
+        return COMPARE(a->start_ns, b->start_ns);
+    if (by.table != TABLE_RANGES)
+        return COMPARE(a->thread, b->thread);
+    return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns)
+                                            : COMPARE(a->path, b->path);
+}
+
+struct item {
+    int64_t ns;
+    const struct event *row;
+};
+
+ALWAYS_INLINE bool precedes(struct ordering by, const struct item *a, const struct item *b)
+{
+    return likely(a->ns != b->ns) ? a->ns < b->ns : ordering_break_tie(by, a->row, b->row) < 0;
+}
+
+/* A merge sort that moves only what overlaps, so rows that are nearly in order take linear time. */
+static void sort_items(struct ordering by, struct item *items, size_t count, struct item *spare)
+{
+    for (size_t width = 1; width < count; width *= 2)
+        for (size_t middle = width; middle < count; middle += 2 * width) {
+            struct item *right = items + middle;
+            const struct item *end = items + MIN(middle + width, count);
+            struct item *to = right;
+            struct item *left = spare + width;
+            while (left > spare && precedes(by, right, to - 1))
+                *--left = *--to;
+            while (left < spare + width)
+                *to++ = right < end && precedes(by, right, left) ? *right++ : *left++;
+        }
+}
+
+static void sort_rows(struct loading *loading)
+{
+    const size_t count = loading->batch.rows;
+    const size_t row_bytes = loading->batch.row_bytes;
+    g_autofree struct item *items = g_new(struct item, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        const struct event *row = (const struct event *)(loading->rows + i * row_bytes);
+        items[i] = (struct item){ordering_ns(loading->by, row), row};
+    }
+    sort_items(loading->by, items, count, items + count);
+    char *sorted = loading->batch.data;
+    for (size_t i = 0; i < count; i++)
+        memcpy(sorted + i * row_bytes, items[i].row, row_bytes);
+    loading->batch.data = loading->rows;
+    loading->rows = sorted;
+}
+
+static const char *unpack(struct loading *loading)
+{
+    const struct batch *batch = &loading->batch;
+    if (!batch_decode(&loading->batch))
+        return "a chunk does not decompress";
+    const struct ordering by = loading->by;
+    const size_t paths = loading->rank->nodes->len;
+    const int64_t origin_ns = loading->rank->origin_ns;
+    bool is_sorted = true;
+    struct item last = {INT64_MIN, (const struct event *)loading->rows};
+    for (size_t first = 0; first < batch->rows; first += PIECE_ROWS) {
+        size_t count = MIN(PIECE_ROWS, batch->rows - first);
+        char *rows = loading->rows + first * batch->row_bytes;
+        batch_rows(batch, first, count, batch->row_bytes, rows);
+        for (size_t i = 0; i < count; i++) {
+            struct event *row = (struct event *)(rows + i * batch->row_bytes);
+            const char *damage = event_damage(row, paths);
+            if (unlikely(damage))
+                return damage;
+            row->start_ns -= origin_ns;
+            struct item item = {ordering_ns(by, row), row};
+            is_sorted &= !precedes(by, &item, &last);
+            last = item;
+        }
+    }
+    if (!is_sorted)
+        sort_rows(loading);
+    return NULL;
+}
+
+static void load(struct loading *loading)
+{
+    loading->damage = unpack(loading);
+    batch_destroy(&loading->batch);
+}
+
+/* Not GLib's pool, whose locks ThreadSanitizer cannot see. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, has_result;
+    GQueue queue;
+    unsigned threads, started;
+} pool = {PTHREAD_MUTEX_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          G_QUEUE_INIT,
+          0,
+          0};
+
+/* With the lock held. */
+static void load_next_or_wait(pthread_cond_t *change)
+{
+    struct loading *loading = g_queue_pop_head(&pool.queue);
+    if (!loading) {
+        pthread_cond_wait(change, &pool.lock);
+        return;
+    }
+    pthread_mutex_unlock(&pool.lock);
+    load(loading);
+    pthread_mutex_lock(&pool.lock);
+    loading->is_done = true;
+    pthread_cond_signal(&pool.has_result);
+}
+
+static void *serve(void *unused)
+{
+    pthread_mutex_lock(&pool.lock);
+    for (;;)
+        load_next_or_wait(&pool.has_work);
+    return unused;
+}
+
+bool loading_has_room(void)
+{
+    return pool.started < MAX_STARTED;
+}
+
+static void make_room(struct loading *loading)
+{
+    loading->rows = g_malloc_n(loading->batch.rows, loading->batch.row_bytes);
+}
+
+void loading_start(struct loading *loading)
+{
+    make_room(loading);
+    /* Where a thread is refused, loading_finish does the work. */
+    for (pthread_t thread; pool.threads < MIN(g_get_num_processors() - 1, MAX_THREADS);
+         pool.threads++)
+        if (pthread_create(&thread, NULL, serve, NULL) == 0)
+            pthread_detach(thread);
+    loading->is_started = true;
+    pool.started++;
+    pthread_mutex_lock(&pool.lock);
+    g_queue_push_tail(&pool.queue, loading);
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_signal(&pool.has_work);
+}
+
+void loading_finish(struct loading *loading)
+{
+    if (!loading->is_started) {
+        make_room(loading);
+        load(loading);
+        return;
+    }
+    pool.started--;
+    pthread_mutex_lock(&pool.lock);
+    while (!loading->is_done)
+        load_next_or_wait(&pool.has_result);
+    pthread_mutex_unlock(&pool.lock);
+}

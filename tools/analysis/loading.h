@@ -1,0 +1,40 @@
+/* Turns one batch of a table into checked rows in order of time, on another core if asked to. */
+#pragma once
+
+#include "analysis/profile.h"
+
+enum stream_order {
+    BY_START,
+    BY_LAUNCH, /* for kernels and copies */
+};
+
+struct ordering {
+    enum table_id table;
+    enum stream_order order;
+};
+
+static inline int64_t ordering_ns(struct ordering by, const struct event *row)
+{
+    return by.order == BY_LAUNCH ? launch_ns(row, queued_ns(by.table, row)) : row->start_ns;
+}
+
+/* Of rows with one time. A range comes before those inside it, and a thread's rows stay together.
+ */
+int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b);
+
+struct loading {
+    const struct rank_profile *rank;
+    struct ordering by;
+    struct batch batch; /* fetched by the caller */
+    char *rows;         /* the result, which the caller takes over */
+    const char *damage;
+    bool is_started, is_done;
+};
+
+/* Whether another loading may run in the background, within the memory set aside for that. */
+bool loading_has_room(void);
+
+void loading_start(struct loading *loading);
+
+/* Waits for it, or does it if it was not started. */
+void loading_finish(struct loading *loading);
