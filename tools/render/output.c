@@ -53,7 +53,7 @@ bool output_open(struct output *output, const char *path)
 bool output_finish(struct output *output)
 {
     bool ok = fflush(output->stream) == 0 && !ferror(output->stream) &&
-              (!output->draft || fsync(fileno(output->stream)) == 0);
+              (!output->draft || output->is_disposable || fsync(fileno(output->stream)) == 0);
     ok = fclose(output->stream) == 0 && ok;
     if (ok && output->draft && (ok = rename(output->draft, output->target) == 0))
         g_clear_pointer(&output->draft, g_free);

@@ -8,6 +8,7 @@ struct output {
     FILE *stream;
     const char *name;
     char *target, *draft; /* NULL when writing straight to a stream */
+    bool is_disposable;   /* set after opening: large, and quick to make again, so not synced */
 };
 
 /* `path` is NULL for standard output. */
