@@ -11,8 +11,6 @@ enum {
     PIECE_ROWS = 256, /* checked while they are in the first-level cache */
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b)
 {
     if (by.order == BY_LAUNCH)

@@ -3,6 +3,8 @@
 
 #include "analysis/profile.h"
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 enum stream_order {
     BY_START,
     BY_LAUNCH, /* for kernels and copies */

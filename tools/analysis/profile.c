@@ -155,7 +155,7 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .counter_frames = g_hash_table_new(NULL, NULL),
         .text = g_string_chunk_new(4096),
     };
-    g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     struct builder builder = {profile, trace, selection, onlooker, catalog_new(profile),
                               origins, false, {0}};
     g_array_set_clear_func(profile->ranks, rank_profile_clear);

@@ -63,11 +63,18 @@ static int64_t find_origin(struct builder *builder, const struct process_row *pr
     int64_t age_ns =
         process->start_unix_ns ? process->start_unix_ns - builder->profile->label.start_unix_ns : 0;
     int64_t own_ns = process->start_ns - age_ns;
-    const int64_t *shared_ns = g_hash_table_lookup(builder->origins, process->boot_id);
-    if (!shared_ns)
-        g_hash_table_insert(builder->origins, (void *)process->boot_id,
-                            g_memdup2(&own_ns, sizeof own_ns));
-    return shared_ns && fabs((double)*shared_ns - (double)own_ns) < NS_PER_S ? *shared_ns : own_ns;
+    /* One kernel may give a container a clock of its own, and a name with it. */
+    g_autofree char *container = g_strconcat(process->boot_id, " ", process->host, NULL);
+    const char *const sharers[] = {process->boot_id, container};
+    for (size_t i = 0; i < COUNT_OF(sharers); i++) {
+        const int64_t *shared_ns = g_hash_table_lookup(builder->origins, sharers[i]);
+        if (!shared_ns)
+            g_hash_table_insert(builder->origins, g_strdup(sharers[i]),
+                                g_memdup2(&own_ns, sizeof own_ns));
+        else if (fabs((double)*shared_ns - (double)own_ns) < NS_PER_S)
+            return *shared_ns;
+    }
+    return own_ns;
 }
 
 static bool take_process(struct rank_state *state, const struct definitions *definitions)

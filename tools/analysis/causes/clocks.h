@@ -10,8 +10,9 @@ struct host_clock {
     GArray *ranks; /* int, rising */
     int64_t offset_ns;
     double drift;
-    int64_t error_ns; /* against the first host, at any time of the run; -1 if unknown */
-    uint64_t bounds;  /* how many messages and collectives tie it to other hosts */
+    int64_t error_ns;     /* against the first host, at any time of the run; -1 if unknown */
+    int64_t violation_ns; /* the most by which an effect still precedes its cause */
+    uint64_t bounds;      /* how many messages and collectives tie it to other hosts */
 };
 
 struct clocks {
@@ -32,4 +33,10 @@ static inline const struct host_clock *clock_of(const struct clocks *clocks, siz
 static inline int64_t clock_aligned_ns(const struct host_clock *clock, int64_t ns)
 {
     return ns + clock->offset_ns + (int64_t)(clock->drift * (double)ns);
+}
+
+static inline int64_t clock_own_ns(const struct host_clock *clock, int64_t aligned_ns)
+{
+    int64_t ns = aligned_ns - clock->offset_ns;
+    return ns - (int64_t)(clock->drift / (1 + clock->drift) * (double)ns);
 }

@@ -8,6 +8,9 @@
 
 #include "analysis/causes/clocks.h"
 
+/* Times are held within this, so that no sum or difference of a few overflows. */
+#define TIME_LIMIT_NS (INT64_C(1) << 59)
+
 /* Where a thread or a GPU stream was at some time. */
 struct moment {
     int64_t ns;

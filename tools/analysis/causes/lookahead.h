@@ -1,0 +1,51 @@
+/* A rank's MPI rows in order, with a way to learn how a request will end. A receive takes its place
+ * among the others when it is posted, but only its end tells what a wildcard stood for, or that it
+ * was cancelled. */
+#pragma once
+
+#include "analysis/stream.h"
+
+struct outcome {
+    uint16_t flags; /* of the row that ends the request; 0 if there is none */
+    int32_t peer, tag;
+};
+
+struct lookahead {
+    struct stream stream;
+    bool has_cancels;
+    GArray *rows; /* struct mpi_row, taken from the stream early */
+    size_t next_row, row_count;
+    GHashTable *near, *far; /* outcomes by request: those among `rows`, and the distant ones */
+};
+
+void lookahead_close(struct lookahead *lookahead);
+
+/* A row is good until any of these is called again. */
+
+ALWAYS_INLINE const struct mpi_row *lookahead_peek(struct lookahead *lookahead)
+{
+    return unlikely(lookahead->next_row < lookahead->row_count)
+               ? &g_array_index(lookahead->rows, struct mpi_row, lookahead->next_row)
+               : (const struct mpi_row *)stream_peek(&lookahead->stream);
+}
+
+void lookahead_skip_early_row(struct lookahead *lookahead);
+
+/* Moves past the row that was peeked at, which stays good. */
+ALWAYS_INLINE void lookahead_skip(struct lookahead *lookahead)
+{
+    if (unlikely(lookahead->next_row < lookahead->row_count))
+        lookahead_skip_early_row(lookahead);
+    else
+        lookahead->stream.next += sizeof(struct mpi_row);
+}
+
+/* Whether the outcome of what the row posts matters to its place. */
+ALWAYS_INLINE bool lookahead_is_needed(const struct lookahead *lookahead, const struct mpi_row *row)
+{
+    return row->event.flags & FLAG_POSTS &&
+           (lookahead->has_cancels || row->peer == PEER_ANY || row->tag == TAG_ANY);
+}
+
+/* Of the request that the row just skipped has posted. */
+struct outcome lookahead_outcome(struct lookahead *lookahead, uint32_t request);
