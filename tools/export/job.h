@@ -1,0 +1,49 @@
+/* What an export is made from: the ranks' profile, their clocks and communicators, and a window.
+ * An export's times are aligned across hosts, and never negative. */
+#pragma once
+
+#include "analysis/causes/clocks.h"
+#include "analysis/causes/communicators.h"
+#include "command/input.h"
+
+struct job {
+    struct report *report;
+    struct clocks *clocks;
+    struct communicators *communicators;
+    int64_t shift_ns;       /* what makes the earliest aligned time 0, if it is less */
+    int64_t from_ns, to_ns; /* the window */
+};
+
+/* After a failure, which has been reported, there is nothing to close. */
+bool job_open(struct job *job, const struct input *input, const char *path, const char *output);
+void job_close(struct job *job);
+
+static inline size_t job_rank_index(const struct job *job, const struct rank_profile *rank)
+{
+    return (size_t)(rank - profile_rank(job->report->profile, 0));
+}
+
+/* From a time as the rank's streams give it. */
+static inline int64_t job_time(const struct job *job, size_t rank_index, int64_t ns)
+{
+    int64_t aligned_ns = clock_aligned_ns(clock_of(job->clocks, rank_index), ns) + job->shift_ns;
+    return MAX(aligned_ns, 0);
+}
+
+/* What is missing, including what the export has found so far. The caller frees it. */
+struct table *job_missing(const struct job *job);
+
+/* Titles and texts in turn, about the run and what is missing. The caller frees them. */
+char **job_facts(const struct job *job);
+
+struct arrow {
+    struct arrow_end {
+        int rank;
+        unsigned thread;
+        int64_t ns; /* within the call */
+    } from, to;
+};
+
+/* The messages that lie whole in the window. False after reporting an error. */
+bool job_each_message(const struct job *job, void (*take)(void *data, const struct arrow *arrow),
+                      void *data);

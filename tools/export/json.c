@@ -1,0 +1,332 @@
+/* Trace Event JSON, an event to a line. No library writes it at the rate needed, so json-c only
+ * quotes the text, and that once for each name. */
+#include <json.h>
+#include <math.h>
+#include <string.h>
+
+#include "common/progress.h"
+#include "export/details.h"
+#include "export/formats.h"
+#include "export/sink.h"
+#include "render/output.h"
+
+#define PUT(at, literal) ((char *)mempcpy(at, literal, sizeof(literal) - 1))
+
+/* Text that is copied whole, in a few wide moves, whatever its length. */
+struct snippet {
+    char text[39];
+    unsigned char length;
+};
+
+struct writer {
+    struct sink sink;
+    const struct job *job;
+    GString **heads;     /* how a line starts, by item_name_index */
+    GPtrArray *places;   /* each lane's struct snippet with its pid and tid */
+    GHashTable *threads; /* those of the threads' first lanes, by thread_key */
+    uint64_t arrows;
+    bool has_messages;
+};
+
+static const struct snippet detail_names[] = {
+#define DETAIL_NAME(id, name) {",\"" name "\":", sizeof(name) + 3},
+    DETAILS(DETAIL_NAME)};
+
+/* Pieces of a line */
+
+ALWAYS_INLINE char *put_snippet(char *at, const struct snippet *snippet)
+{
+    memcpy(at, snippet, sizeof *snippet);
+    return at + snippet->length;
+}
+
+static char thousand[1000][4];
+
+ALWAYS_INLINE char *put_three_digits(char *at, uint64_t value)
+{
+    memcpy(at, thousand[value], 4);
+    return at + 3;
+}
+
+static char *put_unsigned(char *at, uint64_t value)
+{
+    if (value >= 1000)
+        return put_three_digits(put_unsigned(at, value / 1000), value % 1000);
+    size_t zeros = (value < 100) + (value < 10);
+    memcpy(at, (const char *)thousand + 4 * value + zeros, 4);
+    return at + 3 - zeros;
+}
+
+ALWAYS_INLINE char *put_integer(char *at, int64_t value)
+{
+    *at = '-';
+    return put_unsigned(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+ALWAYS_INLINE char *put_microseconds(char *at, int64_t ns)
+{
+    return put_three_digits(PUT(put_unsigned(at, (uint64_t)ns / 1000), "."), (uint64_t)ns % 1000);
+}
+
+static void append_quoted(GString *line, const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    struct json_object *string = json_object_new_string(valid);
+    g_string_append(line, json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(string);
+}
+
+static void write_line(struct writer *writer, GString *line)
+{
+    sink_put(&writer->sink, line->str, line->len);
+    g_string_free(line, true);
+}
+
+/* Lanes */
+
+static void *thread_key(int rank, unsigned thread)
+{
+    return GSIZE_TO_POINTER((size_t)rank << 16 | thread);
+}
+
+/* Viewers take a tid for the job's own, and one that equals a pid for a main thread. */
+static const struct snippet *place_of(struct writer *writer, int rank, struct lane *lane)
+{
+    if (likely(lane->user))
+        return lane->user;
+    struct snippet *place = lane->user = g_new0(struct snippet, 1);
+    place->length = (unsigned char)snprintf(
+        place->text, sizeof place->text, ",\"pid\":%d,\"tid\":%u", rank,
+        (unsigned)writer->job->report->trace->label.ranks + writer->places->len);
+    g_ptr_array_add(writer->places, place);
+    if (lane->key.kind == TRACK_THREAD && lane->level == 0)
+        g_hash_table_insert(writer->threads, thread_key(rank, lane->key.number), place);
+    return place;
+}
+
+/* `what` is "process" or "thread". */
+static void write_label(struct writer *writer, const char *what, const char *place,
+                        const char *name, size_t position)
+{
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, ",\n{\"ph\":\"M\",\"name\":\"%s_name\"%s,\"args\":{\"name\":", what,
+                    place);
+    append_quoted(line, name);
+    g_string_append_printf(
+        line, "}},\n{\"ph\":\"M\",\"name\":\"%s_sort_index\"%s,\"args\":{\"sort_index\":%zu}}",
+        what, place, position);
+    write_line(writer, line);
+}
+
+static void write_labels(struct writer *writer, struct timeline *timeline,
+                         const struct process_row *process)
+{
+    g_autofree char *place = g_strdup_printf(",\"pid\":%d", process->rank);
+    g_autofree char *name = g_strdup_printf("rank %d on %s", process->rank, process->host);
+    write_label(writer, "process", place, name, (size_t)process->rank);
+    g_autoptr(GPtrArray) lanes = g_ptr_array_copy(timeline_lanes(timeline), NULL, NULL);
+    g_ptr_array_sort(lanes, lane_compare);
+    for (size_t i = 0; i < lanes->len; i++) {
+        g_autofree char *lane_name = timeline_lane_name(timeline, lanes->pdata[i]);
+        write_label(writer, "thread", place_of(writer, process->rank, lanes->pdata[i])->text,
+                    lane_name, i);
+    }
+}
+
+/* Arrows */
+
+struct arrow_kind {
+    struct snippet tail, tip;
+};
+#define SNIPPET(literal)             \
+    {                                \
+        literal, sizeof(literal) - 1 \
+    }
+#define ARROW(category, name)                                                      \
+    {                                                                              \
+        SNIPPET("\"cat\":\"" category "\",\"name\":\"" name "\",\"ph\":\"s\""),    \
+            SNIPPET("\"cat\":\"" category "\",\"name\":\"" name "\",\"ph\":\"f\"") \
+    }
+static const struct arrow_kind message_arrow = ARROW("mpi", "message");
+static const struct arrow_kind launch_arrow = ARROW("cuda", "launch");
+
+/* Each end belongs to the innermost slice that holds its time. */
+static void write_arrow(struct writer *writer, const struct arrow_kind *kind,
+                        const struct snippet *from, int64_t from_ns, const struct snippet *to,
+                        int64_t to_ns)
+{
+    char *at = put_snippet(PUT(sink_room(&writer->sink), ",\n{"), &kind->tail);
+    at = put_microseconds(PUT(put_snippet(at, from), ",\"ts\":"), from_ns);
+    at = put_unsigned(PUT(at, ",\"id\":"), ++writer->arrows);
+    at = PUT(put_snippet(PUT(at, "},\n{"), &kind->tip), ",\"bp\":\"e\"");
+    at = put_microseconds(PUT(put_snippet(at, to), ",\"ts\":"), to_ns);
+    writer->sink.at = PUT(put_unsigned(PUT(at, ",\"id\":"), writer->arrows), "}");
+}
+
+static void write_message(void *data, const struct arrow *message)
+{
+    struct writer *writer = data;
+    const struct snippet *from =
+        g_hash_table_lookup(writer->threads, thread_key(message->from.rank, message->from.thread));
+    const struct snippet *to =
+        g_hash_table_lookup(writer->threads, thread_key(message->to.rank, message->to.thread));
+    if (from && to)
+        write_arrow(writer, &message_arrow, from, message->from.ns, to, message->to.ns);
+}
+
+/* Events */
+
+static const GString *head_of(struct writer *writer, const struct item *item)
+{
+    GString **head = &writer->heads[item_name_index(item)];
+    if (likely(*head))
+        return *head;
+    g_autofree char *name = item_name(item);
+    *head = g_string_new(item->table == TABLE_COUNTERS ? ",\n{\"ph\":\"C\""
+                         : item_is_instant(item)       ? ",\n{\"ph\":\"i\",\"s\":\"t\""
+                                                       : ",\n{\"ph\":\"X\"");
+    append_quoted(g_string_append(*head, ",\"cat\":"), item->entry->kind);
+    append_quoted(g_string_append(*head, ",\"name\":"), name);
+    return *head;
+}
+
+static char *put_details(char *at, const struct details *details)
+{
+    if (details->count == 0)
+        return at;
+    char *first = at = PUT(at, ",\"args\":");
+    for (size_t i = 0; i < details->count; i++)
+        at = put_integer(put_snippet(at, &detail_names[details->list[i].key]),
+                         details->list[i].value);
+    *first = '{';
+    return PUT(at, "}");
+}
+
+static char *put_value(char *at, double value)
+{
+    at = PUT(at, ",\"args\":{\"value\":");
+    if (fabs(value) < 1e15 && value == (double)(int64_t)value)
+        return PUT(put_integer(at, (int64_t)value), "}");
+    return at + sprintf(at, "%.17g}", value);
+}
+
+static void write_log_text(struct writer *writer, const struct item *item)
+{
+    g_autofree char *text = item_log_text(item);
+    GString *line = g_string_new(",\"args\":{\"text\":");
+    append_quoted(line, text);
+    write_line(writer,
+               g_string_append(line, item->rows->flags & FLAG_VERBOSE ? ",\"verbose\":1}}" : "}}"));
+}
+
+static void write_item(struct writer *writer, const struct rank_profile *rank,
+                       const struct item *item)
+{
+    const struct counter_row *counter =
+        item->table == TABLE_COUNTERS ? (const struct counter_row *)item->rows : NULL;
+    if (counter && !isfinite(counter->value)) {
+        profile_add_loss(writer->job->report->profile, rank->process.rank,
+                         "counter values that are not finite, which JSON cannot hold", 1);
+        return;
+    }
+    const GString *head = head_of(writer, item);
+    const struct snippet *place = place_of(writer, rank->process.rank, item->lane);
+    sink_put(&writer->sink, head->str, head->len);
+    char *at = PUT(put_snippet(sink_room(&writer->sink), place), ",\"ts\":");
+    writer->sink.at = at = put_microseconds(at, item->start_ns);
+    if (item->table == TABLE_LOG) {
+        write_log_text(writer, item);
+        return;
+    }
+    if (counter) {
+        at = put_value(at, counter->value);
+    } else if (!item_is_instant(item)) {
+        struct details details;
+        details_find(&details, writer->job, rank, item);
+        at = put_microseconds(PUT(at, ",\"dur\":"), item->end_ns - item->start_ns);
+        at = put_details(at, &details);
+    }
+    writer->sink.at = PUT(at, "}");
+    for (size_t i = 0; item->table == TABLE_MPI && i < item->row_count; i++)
+        writer->has_messages |=
+            ((const struct mpi_row *)item->rows)[i].event.flags & (FLAG_SEND | FLAG_RECEIVE);
+    if (item->launcher)
+        write_arrow(writer, &launch_arrow, place_of(writer, rank->process.rank, item->launcher),
+                    item->launch_ns, place, item->start_ns);
+}
+
+static bool write_rank(void *data, const struct rank_profile *rank, struct timeline *timeline)
+{
+    struct writer *writer = data;
+    for (const struct item *item; !writer->sink.has_failed && (item = timeline_next(timeline));)
+        write_item(writer, rank, item);
+    write_labels(writer, timeline, &rank->process);
+    return !writer->sink.has_failed;
+}
+
+static void write_end(struct writer *writer)
+{
+    GString *line = g_string_new("\n],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":{");
+    g_auto(GStrv) facts = job_facts(writer->job);
+    for (char **fact = facts; *fact; fact += 2) {
+        append_quoted(g_string_append(line, fact == facts ? "" : ","), fact[0]);
+        append_quoted(g_string_append_c(line, ':'), fact[1]);
+    }
+    write_line(writer, g_string_append(line, "}}\n"));
+}
+
+/* False if the trace is at fault, and not the output. */
+static bool write_trace(struct writer *writer)
+{
+    /* With a first event, all others can start with their comma. */
+    GString *start = g_string_new("{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"process_labels\"");
+    g_string_append_printf(start, ",\"pid\":%d,\"args\":{\"labels\":\"\"}}",
+                           profile_rank(writer->job->report->profile, 0)->process.rank);
+    write_line(writer, start);
+    if (!timelines_read(writer->job, write_rank, writer) ||
+        (writer->has_messages && !job_each_message(writer->job, write_message, writer)))
+        return writer->sink.has_failed;
+    write_end(writer);
+    return true;
+}
+
+static bool export_to(const struct job *job, const char *path, bool is_gzipped)
+{
+    struct output output;
+    if (!output_open(&output, path))
+        return false;
+    output.is_disposable = true;
+    for (unsigned i = 0; i < COUNT_OF(thousand); i++)
+        snprintf(thousand[i], sizeof thousand[i], "%03u", i);
+    size_t heads = item_name_count(job);
+    struct writer writer = {
+        .job = job,
+        .heads = g_new0(GString *, heads),
+        .places = g_ptr_array_new_with_free_func(g_free),
+        .threads = g_hash_table_new(NULL, NULL),
+    };
+    sink_open(&writer.sink, output.stream, is_gzipped);
+    bool ok = write_trace(&writer);
+    progress_clear();
+    while (heads-- > 0)
+        if (writer.heads[heads])
+            g_string_free(writer.heads[heads], true);
+    g_free(writer.heads);
+    g_ptr_array_unref(writer.places);
+    g_hash_table_unref(writer.threads);
+    sink_close(&writer.sink);
+    if (ok)
+        return output_finish(&output);
+    output_abandon(&output);
+    return false;
+}
+
+bool export_json(const struct job *job, const char *path)
+{
+    return export_to(job, path, false);
+}
+
+bool export_gzipped_json(const struct job *job, const char *path)
+{
+    return export_to(job, path, true);
+}

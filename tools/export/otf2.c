@@ -1,0 +1,287 @@
+/* OTF2: a location for each lane, written rank by rank. */
+#include "common/progress.h"
+#include "export/details.h"
+#include "export/formats.h"
+#include "export/otf2_definitions.h"
+#include "export/otf2_files.h"
+#include "export/otf2_mpi.h"
+
+/* A region that has been entered. */
+struct visit {
+    int64_t end_ns;
+    OTF2_RegionRef region;
+    bool has_own_end;
+    const struct collective *collective;
+    size_t row_count; /* of an MPI call, at the end of the location's `rows` */
+};
+
+struct location {
+    OTF2_EvtWriter *out;
+    GArray *visits;
+    GArray *rows; /* struct mpi_row */
+};
+
+struct writer {
+    const struct job *job;
+    char *error; /* libotf2's first */
+    OTF2_Archive *archive;
+    struct glossary glossary;
+    OTF2_AttributeList *attributes;
+    const struct collective **collectives; /* by entry */
+    struct mpi_records mpi;
+    int64_t first_ns, last_ns;
+    int next_rank;
+};
+
+/* What libotf2 calls */
+
+G_GNUC_PRINTF(6, 0)
+static OTF2_ErrorCode note_error(void *data, const char *file G_GNUC_UNUSED,
+                                 uint64_t line G_GNUC_UNUSED, const char *function G_GNUC_UNUSED,
+                                 OTF2_ErrorCode code, const char *format, va_list values)
+{
+    struct writer *writer = data;
+    if (!writer->error && code > OTF2_SUCCESS) {
+        g_autofree char *detail = g_strdup_vprintf(format, values);
+        writer->error = g_strdup_printf("%s (%s)", OTF2_Error_GetDescription(code), detail);
+    }
+    return code;
+}
+
+static OTF2_FlushType always_flush(void *data G_GNUC_UNUSED, OTF2_FileType type G_GNUC_UNUSED,
+                                   OTF2_LocationRef location G_GNUC_UNUSED,
+                                   void *caller G_GNUC_UNUSED, bool is_last G_GNUC_UNUSED)
+{
+    return OTF2_FLUSH;
+}
+
+/* Refusing a second chunk makes it write out the first, where it would hold 128 MiB a location. */
+static void *give_one_chunk(void *data G_GNUC_UNUSED, OTF2_FileType type G_GNUC_UNUSED,
+                            OTF2_LocationRef location G_GNUC_UNUSED, void **chunk, uint64_t bytes)
+{
+    return *chunk ? NULL : (*chunk = g_malloc(bytes));
+}
+
+static void take_chunk_back(void *data G_GNUC_UNUSED, OTF2_FileType type G_GNUC_UNUSED,
+                            OTF2_LocationRef location G_GNUC_UNUSED, void **chunk,
+                            bool is_last G_GNUC_UNUSED)
+{
+    g_clear_pointer(chunk, g_free);
+}
+
+/* Events */
+
+static struct location *location_for(struct writer *writer, int rank, struct lane *lane)
+{
+    if (!lane->user) {
+        struct location location = {
+            OTF2_Archive_GetEvtWriter(writer->archive, location_of(rank, lane->index)),
+            g_array_new(false, false, sizeof(struct visit)),
+            g_array_new(false, false, sizeof(struct mpi_row)),
+        };
+        lane->user = g_memdup2(&location, sizeof location);
+    }
+    return lane->user;
+}
+
+static void leave_until(struct writer *writer, struct location *location, int64_t ns)
+{
+    for (GArray *visits = location->visits; visits->len > 0; visits->len--) {
+        const struct visit *visit = &g_array_index(visits, struct visit, visits->len - 1);
+        if (visit->end_ns > ns)
+            return;
+        location->rows->len -= visit->row_count;
+        if (visit->row_count > 0) {
+            struct mpi_call call = {
+                visit->collective,
+                &g_array_index(location->rows, struct mpi_row, location->rows->len),
+                visit->row_count};
+            mpi_records_end(&writer->mpi, location->out, &call, (uint64_t)visit->end_ns,
+                            visit->has_own_end);
+        }
+        OTF2_EvtWriter_Leave(location->out, NULL, (uint64_t)visit->end_ns, visit->region);
+    }
+}
+
+/* What MPI's own records say is not said twice. */
+static bool needs_attributes(const struct item *item, const struct collective *collective)
+{
+    unsigned flags = item->rows->flags;
+    return item->table != TABLE_MPI || flags & (FLAG_FAILED | FLAG_UNFINISHED) ||
+           !item->has_own_start || !item->has_own_end ||
+           !(collective || flags & (FLAG_SEND | FLAG_RECEIVE));
+}
+
+static void enter(struct writer *writer, const struct rank_profile *rank, struct location *location,
+                  const struct item *item, OTF2_RegionRef region)
+{
+    struct visit visit = {item->end_ns, region, item->has_own_end,
+                          writer->collectives[item->entry->index],
+                          item->table == TABLE_MPI ? item->row_count : 0};
+    struct details details;
+    details.count = 0;
+    if (needs_attributes(item, visit.collective))
+        details_find(&details, writer->job, rank, item);
+    for (size_t i = 0; i < details.count; i++)
+        OTF2_AttributeList_AddInt64(writer->attributes, details.list[i].key, details.list[i].value);
+    OTF2_EvtWriter_Enter(location->out, writer->attributes, (uint64_t)item->start_ns, region);
+    g_array_append_val(location->visits, visit);
+    if (visit.row_count > 0) {
+        struct mpi_call call = {visit.collective, (const struct mpi_row *)item->rows,
+                                visit.row_count};
+        g_array_append_vals(location->rows, call.rows, (unsigned)call.row_count);
+        mpi_records_begin(&writer->mpi, location->out, &call, (uint64_t)item->start_ns,
+                          item->has_own_start);
+    }
+}
+
+static void write_item(struct writer *writer, const struct rank_profile *rank,
+                       const struct item *item)
+{
+    struct location *location = location_for(writer, rank->process.rank, item->lane);
+    uint32_t number = glossary_number(&writer->glossary, item);
+    OTF2_TimeStamp time = (uint64_t)item->start_ns;
+    writer->first_ns = MIN(writer->first_ns, item->start_ns);
+    writer->last_ns = MAX(writer->last_ns, item->end_ns);
+    leave_until(writer, location, item->start_ns);
+    if (item->table == TABLE_COUNTERS) {
+        OTF2_MetricValue value = {.floating_point =
+                                      ((const struct counter_row *)item->rows)->value};
+        OTF2_EvtWriter_Metric(location->out, NULL, time, number, 1, &(OTF2_Type){OTF2_TYPE_DOUBLE},
+                              &value);
+    } else if (item->table == TABLE_LOG) {
+        g_autofree char *text = item_log_text(item);
+        OTF2_MarkerWriter_WriteMarker(OTF2_Archive_GetMarkerWriter(writer->archive), time, 0,
+                                      number, OTF2_MARKER_SCOPE_LOCATION,
+                                      location_of(rank->process.rank, item->lane->index), text);
+    } else {
+        enter(writer, rank, location, item, number);
+    }
+}
+
+/* Readers want both of a location's files, however empty. */
+static uint64_t close_files(struct writer *writer, OTF2_LocationRef id)
+{
+    OTF2_Archive *archive = writer->archive;
+    OTF2_EvtWriter *out = OTF2_Archive_GetEvtWriter(archive, id);
+    uint64_t events = 0;
+    OTF2_EvtWriter_GetNumberOfEvents(out, &events);
+    OTF2_Archive_CloseEvtWriter(archive, out);
+    OTF2_Archive_CloseDefWriter(archive, OTF2_Archive_GetDefWriter(archive, id));
+    return events;
+}
+
+/* Communicators need a location for every rank. */
+static void write_absent_ranks(struct writer *writer, int before)
+{
+    for (; writer->next_rank < before && !writer->error; writer->next_rank++) {
+        OTF2_LocationRef id = location_of(writer->next_rank, 0);
+        glossary_add_location(&writer->glossary, NULL, id, &(struct track_key){TRACK_THREAD, 0, 0},
+                              "thread 0", close_files(writer, id));
+    }
+}
+
+static bool write_rank(void *data, const struct rank_profile *rank, struct timeline *timeline)
+{
+    struct writer *writer = data;
+    write_absent_ranks(writer, rank->process.rank);
+    writer->next_rank++;
+    mpi_records_init(&writer->mpi, writer->job, job_rank_index(writer->job, rank),
+                     writer->glossary.comms);
+    for (const struct item *item; !writer->error && (item = timeline_next(timeline));)
+        write_item(writer, rank, item);
+    const GPtrArray *lanes = timeline_lanes(timeline);
+    for (size_t i = 0; i < lanes->len; i++) {
+        struct lane *lane = lanes->pdata[i];
+        g_autofree struct location *location = location_for(writer, rank->process.rank, lane);
+        g_autofree char *name = timeline_lane_name(timeline, lane);
+        OTF2_LocationRef id = location_of(rank->process.rank, lane->index);
+        if (!writer->error) {
+            leave_until(writer, location, INT64_MAX);
+            glossary_add_location(&writer->glossary, rank, id, &lane->key, name,
+                                  close_files(writer, id));
+        }
+        g_array_unref(location->visits);
+        g_array_unref(location->rows);
+    }
+    mpi_records_destroy(&writer->mpi);
+    return !writer->error;
+}
+
+/* The whole */
+
+static void describe(struct writer *writer)
+{
+    g_auto(GStrv) facts = job_facts(writer->job);
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **fact = facts; *fact; fact += 2)
+        g_string_append_printf(text, "%s%s: %s", text->len ? "\n" : "", fact[0], fact[1]);
+    /* The anchor file has one chunk. */
+    g_string_truncate(text, OTF2_CHUNK_SIZE_MIN / 2);
+    OTF2_Archive_SetCreator(writer->archive, "kprof " KPROF_VERSION);
+    OTF2_Archive_SetDescription(writer->archive, text->str);
+}
+
+static bool write_events(struct writer *writer)
+{
+    const struct profile *profile = writer->job->report->profile;
+    g_autofree const struct collective **collectives =
+        g_new(const struct collective *, profile->entries->len);
+    for (size_t i = 0; i < profile->entries->len; i++)
+        collectives[i] = collective_named(((struct entry *)profile->entries->pdata[i])->name);
+    writer->collectives = collectives;
+    writer->attributes = OTF2_AttributeList_New();
+    glossary_open(&writer->glossary, writer->job, writer->archive);
+    bool ok = timelines_read(writer->job, write_rank, writer);
+    if (ok)
+        write_absent_ranks(writer, profile->label.ranks);
+    glossary_close(&writer->glossary, MIN(writer->first_ns, writer->last_ns), writer->last_ns);
+    OTF2_AttributeList_Delete(writer->attributes);
+    return ok;
+}
+
+static bool write_archive(struct writer *writer, const struct archive_files *files)
+{
+    static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
+    static const OTF2_MemoryCallbacks memory = {give_one_chunk, take_chunk_back};
+    /* A chunk of definitions must hold the group of all ranks, at up to ten bytes each. */
+    uint64_t definition_bytes =
+        OTF2_CHUNK_SIZE_MIN + 10 * (uint64_t)writer->job->report->trace->label.ranks;
+    OTF2_Archive *archive = writer->archive =
+        OTF2_Archive_Open(files->draft, files->name, OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                          definition_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+    if (!archive)
+        return false;
+    OTF2_Archive_SetFlushCallbacks(archive, &flushing, NULL);
+    OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
+    OTF2_Archive_SetSerialCollectiveCallbacks(archive);
+    OTF2_Archive_OpenEvtFiles(archive);
+    OTF2_Archive_OpenDefFiles(archive);
+    bool ok = !writer->error && write_events(writer);
+    describe(writer);
+    OTF2_Archive_CloseEvtFiles(archive);
+    OTF2_Archive_CloseDefFiles(archive);
+    OTF2_Archive_Close(archive);
+    return ok && !writer->error;
+}
+
+bool check_otf2_output(const char *path)
+{
+    return (path && g_str_has_suffix(path, ANCHOR_SUFFIX)) ||
+           FAIL("OTF2 is several files, and its readers need a name such as trace" ANCHOR_SUFFIX);
+}
+
+bool export_otf2(const struct job *job, const char *path)
+{
+    struct writer writer = {.job = job, .first_ns = INT64_MAX};
+    OTF2_Error_RegisterCallback(note_error, &writer);
+    struct archive_files files;
+    bool ok = archive_files_open(&files, path) && write_archive(&writer, &files) &&
+              archive_files_publish(&files);
+    if (writer.error)
+        message("cannot write %s: %s", path, writer.error);
+    archive_files_close(&files);
+    OTF2_Error_RegisterCallback(NULL, NULL);
+    g_free(writer.error);
+    return ok;
+}
