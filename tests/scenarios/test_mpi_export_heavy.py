@@ -20,7 +20,8 @@ const moment = () => new Promise(resolve => setTimeout(resolve, 50));
     while (!panel.hasActiveTrace()) await moment();
     const chart = panel.getFlameChart().getMainDataProvider();
     const {groups, entryLevels} = chart.timelineData();
-    return [groups.map(group => group.name), Array.from(entryLevels, (_, i) => chart.entryTitle(i))];
+    const titles = Array.from(entryLevels, (_, index) => chart.entryTitle(index));
+    return [groups.map(group => group.name), titles];
 })().then(done, error => done([error.stack, []]));
 """
 

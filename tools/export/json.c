@@ -48,13 +48,26 @@ ALWAYS_INLINE char *put_three_digits(char *at, uint64_t value)
     return at + 3;
 }
 
-static char *put_unsigned(char *at, uint64_t value)
+ALWAYS_INLINE char *put_first_digits(char *at, uint64_t value)
 {
-    if (value >= 1000)
-        return put_three_digits(put_unsigned(at, value / 1000), value % 1000);
     size_t zeros = (value < 100) + (value < 10);
     memcpy(at, (const char *)thousand + 4 * value + zeros, 4);
     return at + 3 - zeros;
+}
+
+static char *put_large(char *at, uint64_t value)
+{
+    uint64_t millions = value / 1000000;
+    uint32_t rest = (uint32_t)(value % 1000000);
+    if (millions == 0)
+        return put_three_digits(put_first_digits(at, rest / 1000), rest % 1000);
+    at = millions < 1000 ? put_first_digits(at, millions) : put_large(at, millions);
+    return put_three_digits(put_three_digits(at, rest / 1000), rest % 1000);
+}
+
+ALWAYS_INLINE char *put_unsigned(char *at, uint64_t value)
+{
+    return value < 1000 ? put_first_digits(at, value) : put_large(at, value);
 }
 
 ALWAYS_INLINE char *put_integer(char *at, int64_t value)
@@ -258,10 +271,10 @@ static void write_item(struct writer *writer, const struct rank_profile *rank,
 static bool write_rank(void *data, const struct rank_profile *rank, struct timeline *timeline)
 {
     struct writer *writer = data;
-    for (const struct item *item; !writer->sink.has_failed && (item = timeline_next(timeline));)
+    for (const struct item *item; !writer->sink.error && (item = timeline_next(timeline));)
         write_item(writer, rank, item);
     write_labels(writer, timeline, &rank->process);
-    return !writer->sink.has_failed;
+    return !writer->sink.error;
 }
 
 static void write_end(struct writer *writer)
@@ -285,7 +298,7 @@ static bool write_trace(struct writer *writer)
     write_line(writer, start);
     if (!timelines_read(writer->job, write_rank, writer) ||
         (writer->has_messages && !job_each_message(writer->job, write_message, writer)))
-        return writer->sink.has_failed;
+        return writer->sink.error;
     write_end(writer);
     return true;
 }

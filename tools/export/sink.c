@@ -4,14 +4,51 @@
 #include <glib.h>
 #include <string.h>
 
-enum {
-    BUFFER_BYTES = 2 << 20
+struct sink_buffer {
+    size_t bytes;
+    bool is_last;
+    char text[256 << 10];
 };
 
-static void start_filling(struct sink *sink, char *buffer)
+/* False after the last. */
+static bool write_next(struct sink *sink)
 {
-    sink->start = sink->at = buffer;
-    sink->full = buffer + BUFFER_BYTES - SINK_ROOM_BYTES;
+    TEMP_FAILURE_RETRY(sem_wait(&sink->to_write));
+    struct sink_buffer *buffer = &sink->buffers[sink->written++ % SINK_BUFFERS];
+    bool is_last = buffer->is_last;
+    if (!sink->error) {
+        if (sink->compressor)
+            compressor_write(sink->compressor, buffer->text, buffer->bytes, is_last, sink->out);
+        else
+            fwrite(buffer->text, 1, buffer->bytes, sink->out);
+        sink->error = ferror(sink->out) ? errno : 0;
+    }
+    sem_post(&sink->to_fill);
+    return !is_last;
+}
+
+static void *write_all(void *sink)
+{
+    while (write_next(sink))
+        ;
+    return NULL;
+}
+
+static void start_filling(struct sink *sink)
+{
+    TEMP_FAILURE_RETRY(sem_wait(&sink->to_fill));
+    sink->at = sink->buffers[sink->filled % SINK_BUFFERS].text;
+    sink->full = sink->at + sizeof sink->buffers->text - SINK_ROOM_BYTES;
+}
+
+static void finish_filling(struct sink *sink, bool is_last)
+{
+    struct sink_buffer *buffer = &sink->buffers[sink->filled++ % SINK_BUFFERS];
+    buffer->bytes = (size_t)(sink->at - buffer->text);
+    buffer->is_last = is_last;
+    sem_post(&sink->to_write);
+    if (!sink->has_writer)
+        write_next(sink);
 }
 
 void sink_open(struct sink *sink, FILE *out, bool is_gzipped)
@@ -19,43 +56,20 @@ void sink_open(struct sink *sink, FILE *out, bool is_gzipped)
     *sink = (struct sink){
         .out = out,
         .compressor = is_gzipped ? compressor_new() : NULL,
-        .sent = g_malloc(BUFFER_BYTES),
+        .buffers = g_new(struct sink_buffer, SINK_BUFFERS),
     };
-    start_filling(sink, g_malloc(BUFFER_BYTES));
-}
-
-static void *write_sent(void *data)
-{
-    struct sink *sink = data;
-    if (sink->error)
-        return NULL;
-    if (sink->compressor)
-        compressor_write(sink->compressor, sink->sent, sink->sent_bytes, sink->is_last, sink->out);
-    else
-        fwrite(sink->sent, 1, sink->sent_bytes, sink->out);
-    sink->error = ferror(sink->out) ? errno : 0;
-    return NULL;
-}
-
-/* Waits for the last buffer to be written, and swaps it for the one that was being filled. */
-static void swap_buffers(struct sink *sink)
-{
-    if (sink->is_writing)
-        pthread_join(sink->writer, NULL);
-    char *spare = sink->sent;
-    sink->sent = sink->start;
-    sink->sent_bytes = (size_t)(sink->at - sink->start);
-    start_filling(sink, spare);
-    sink->has_failed = sink->error != 0;
+    setvbuf(out, NULL, _IONBF, 0);
+    sem_init(&sink->to_fill, false, SINK_BUFFERS);
+    sem_init(&sink->to_write, false, 0);
+    /* A login node may refuse another thread. */
+    sink->has_writer = pthread_create(&sink->writer, NULL, write_all, sink) == 0;
+    start_filling(sink);
 }
 
 void sink_send(struct sink *sink)
 {
-    swap_buffers(sink);
-    /* A login node may refuse another thread. */
-    sink->is_writing = pthread_create(&sink->writer, NULL, write_sent, sink) == 0;
-    if (!sink->is_writing)
-        write_sent(sink);
+    finish_filling(sink, false);
+    start_filling(sink);
 }
 
 void sink_put(struct sink *sink, const char *text, size_t bytes)
@@ -69,11 +83,12 @@ void sink_put(struct sink *sink, const char *text, size_t bytes)
 
 void sink_close(struct sink *sink)
 {
-    swap_buffers(sink);
-    sink->is_last = true;
-    write_sent(sink);
+    finish_filling(sink, true);
+    if (sink->has_writer)
+        pthread_join(sink->writer, NULL);
+    sem_destroy(&sink->to_fill);
+    sem_destroy(&sink->to_write);
     g_clear_pointer(&sink->compressor, compressor_free);
-    g_free(sink->start);
-    g_free(sink->sent);
+    g_free(sink->buffers);
     errno = sink->error;
 }

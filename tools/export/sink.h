@@ -1,26 +1,29 @@
-/* Takes text faster than stdio does: one buffer fills while another thread compresses and writes
- * the last. */
+/* Takes text faster than stdio does: a buffer fills while another thread compresses and writes the
+ * earlier ones. */
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 
 #include "base/compiler.h"
 #include "export/compressor.h"
 
 enum {
-    SINK_ROOM_BYTES = 1024
+    SINK_ROOM_BYTES = 1024,
+    SINK_BUFFERS = 16,
 };
 
 struct sink {
-    char *start, *at, *full; /* the buffer being filled */
-    bool has_failed;         /* the error is left on the stream */
+    char *at, *full;   /* in the buffer being filled */
+    _Atomic int error; /* of a failed write, which is also left on the stream */
 
     FILE *out;
     struct compressor *compressor; /* NULL for plain text */
-    char *sent;
-    size_t sent_bytes;
-    bool is_last, is_writing;
-    int error;
+    struct sink_buffer *buffers;   /* a ring */
+    size_t filled, written;        /* how many in all */
+    sem_t to_fill, to_write;
+    bool has_writer;
     pthread_t writer;
 };
 
@@ -32,7 +35,7 @@ void sink_close(struct sink *sink);
 void sink_send(struct sink *sink);
 void sink_put(struct sink *sink, const char *text, size_t bytes);
 
-/* Where up to SINK_ROOM_BYTES may be written. The writer then moves `at`. */
+/* Where up to SINK_ROOM_BYTES may be written. The caller then moves `at`. */
 ALWAYS_INLINE char *sink_room(struct sink *sink)
 {
     if (unlikely(sink->at >= sink->full))
