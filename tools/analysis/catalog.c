@@ -149,9 +149,14 @@ const char *node_path(const struct profile *profile, struct node *node)
     return node->path;
 }
 
+bool entry_is_mpi(const struct entry *entry)
+{
+    return !strcmp(entry->kind, "mpi");
+}
+
 bool entry_is_mpi_setup(const struct entry *entry)
 {
-    return !strcmp(entry->kind, "mpi") &&
+    return entry_is_mpi(entry) &&
            (g_str_has_prefix(entry->name, "MPI_Init") ||
             g_str_has_prefix(entry->name, "MPI_Session_") || !strcmp(entry->name, "MPI_Finalize"));
 }

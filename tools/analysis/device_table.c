@@ -1,15 +1,10 @@
 /* How each physical GPU was used, by all the ranks that share it. */
 #include <string.h>
 
+#include "analysis/cover.h"
 #include "analysis/launches.h"
 #include "base/intlist.h"
 #include "common/progress.h"
-
-/* Time covered by at least one of some intervals, which come in order of their starts. */
-struct cover {
-    int64_t until_ns;
-    uint64_t ns;
-};
 
 /* A cover for each set of uses, a bit each. An overlap is then the parts less their union. */
 enum {
@@ -29,13 +24,10 @@ struct device {
 static void cover(struct device *device, enum gpu_use use, const struct event *event)
 {
     int64_t end_ns = event->start_ns + event->duration_ns;
-    for (int set = 0; set < SETS; set++) {
-        struct cover *cover = &device->covers[set];
-        if (set & 1 << use && end_ns > cover->until_ns) {
-            cover->ns += (uint64_t)(end_ns - MAX(event->start_ns, cover->until_ns));
-            cover->until_ns = end_ns;
-        }
-    }
+    for (int set = 0; set < SETS; set++)
+        if (set & 1 << use)
+            device->covers[set].ns +=
+                (uint64_t)(end_ns - cover_extend(&device->covers[set], event->start_ns, end_ns));
 }
 
 static bool is_on(const struct device *device, const struct stream *stream, uint32_t number)
@@ -77,8 +69,6 @@ static bool sweep(struct report *report, struct device *device)
     for (size_t i = 0; i < count; i++)
         stream_open(&streams[i], report->trace, device->ranks->pdata[i / COUNT_OF(tables)],
                     tables[i % COUNT_OF(tables)], BY_START);
-    for (int set = 0; set < SETS; set++)
-        device->covers[set].until_ns = INT64_MIN;
 
     for (struct stream *stream; (stream = stream_earliest(streams, count));)
         add_event(device, stream, stream_next(stream));

@@ -1,7 +1,5 @@
 #include "analysis/fold.h"
 
-#include <string.h>
-
 /* One rank's part of some statistics. */
 struct share {
     struct sums sums;
@@ -78,7 +76,10 @@ void fold_rank(struct profile *profile, struct rank_profile *rank, const struct 
             share_of(shares, &node->parent->statistics)->inner_ns += sums->time_ns;
             share_of(shares, &node->parent->entry->statistics)->inner_ns += sums->time_ns;
         }
-        rank->mpi_ns += strcmp(entry->kind, "mpi") ? 0 : sums->time_ns;
+        if (entry_is_mpi(entry) && sums->calls) {
+            rank->mpi_ns += sums->time_ns;
+            g_array_append_vals(rank->mpi_calls, &(struct call_sums){(uint32_t)i, *sums}, 1);
+        }
         rank->mpi_setup_ns += entry_is_mpi_setup(entry) ? sums->time_ns : 0;
     }
     g_hash_table_foreach(shares, add_share, &rank->process.rank);

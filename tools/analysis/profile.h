@@ -52,12 +52,19 @@ struct node {
     const char *path;       /* see node_path */
 };
 
+/* Of one of a rank's paths. */
+struct call_sums {
+    uint32_t path;
+    struct sums sums;
+};
+
 struct rank_profile {
     struct process_row process;
     int64_t from_ns, to_ns; /* the selected part of its life, since the run began */
     int64_t origin_ns;      /* what its clock read when the run began */
     uint64_t mpi_ns;
     uint64_t mpi_setup_ns;     /* the part in MPI_Init and MPI_Finalize */
+    GArray *mpi_calls;         /* struct call_sums */
     GPtrArray *nodes;          /* by path */
     GArray *kept[TABLE_COUNT]; /* devices, switches, collections, metrics and stops */
     struct landmarks *landmarks;
@@ -114,6 +121,15 @@ void profile_free(struct profile *profile);
 /* "step/solve/halo", or "" for NULL. It lasts as long as the profile. */
 const char *node_path(const struct profile *profile, struct node *node);
 
+/* The outermost range around it, or itself. */
+static inline const struct node *node_top(const struct node *node)
+{
+    while (node->parent)
+        node = node->parent;
+    return node;
+}
+
+bool entry_is_mpi(const struct entry *entry);
 bool entry_is_mpi_setup(const struct entry *entry);
 
 void profile_add_loss(struct profile *profile, int rank, const char *cause, uint64_t count);

@@ -94,6 +94,7 @@ static bool take_process(struct rank_state *state, const struct definitions *def
     process->rank = state->rank;
     keep_text(profile, TABLE_PROCESS, process);
     rank.nodes = g_ptr_array_new();
+    rank.mpi_calls = g_array_new(false, false, sizeof(struct call_sums));
     for (size_t k = 0; k < COUNT_OF(kept_tables); k++) {
         enum table_id table = kept_tables[k];
         rank.kept[table] = g_array_copy(definitions->tables[table]);
@@ -217,6 +218,7 @@ void rank_profile_clear(void *data)
 {
     struct rank_profile *rank = data;
     g_ptr_array_unref(rank->nodes);
+    g_array_unref(rank->mpi_calls);
     for (size_t i = 0; i < COUNT_OF(kept_tables); i++)
         g_array_unref(rank->kept[kept_tables[i]]);
     landmarks_free(rank->landmarks);

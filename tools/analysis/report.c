@@ -1,14 +1,22 @@
 #include "analysis/report.h"
 
+#include "analysis/causes/causes.h"
 #include "analysis/launches.h"
 
 const struct report_table *const report_tables[] = {
     &missing_table,
+    &findings_table,
     &run_table,
     &notes_table,
     &captures_table,
     &summary_table,
     &tree_table,
+    &efficiency_table,
+    &waits_table,
+    &critical_path_table,
+    &sites_table,
+    &matrix_table,
+    &sizes_table,
     &steps_table,
     &counters_table,
     &kernels_table,
@@ -17,7 +25,10 @@ const struct report_table *const report_tables[] = {
     &devices_table,
     &collections_table,
     &metrics_table,
+    &hosts_table,
+    &clocks_table,
     &ranks_table,
+    &matching_table,
     &frames_table,
     &log_table,
     &dispatches_table,
@@ -28,6 +39,8 @@ const struct report_table *const report_tables[] = {
 void report_destroy(struct report *report)
 {
     g_clear_pointer(&report->launches, launches_free);
+    if (report->causes)
+        causes_free(report->causes, report);
     profile_free(report->profile);
 }
 
@@ -40,4 +53,9 @@ struct cell cell_imbalance(const struct statistics *statistics)
 {
     return cell_quotient((double)statistics->rank_max_ns, (double)statistics->total_ns,
                          (double)statistics->ranks);
+}
+
+struct cell text_if_any(const char *text)
+{
+    return text && *text ? TEXT(text) : NO_VALUE;
 }

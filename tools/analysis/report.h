@@ -42,8 +42,13 @@ extern const struct report_table missing_table, run_table, notes_table, summary_
     dispatches_table, steps_table, captures_table, frames_table, log_table, collections_table,
     metrics_table, metrics_by_range_table;
 
+/* These take the analysis of causes. */
+extern const struct report_table findings_table, efficiency_table, waits_table, critical_path_table,
+    sites_table, matrix_table, sizes_table, hosts_table, clocks_table, matching_table;
+
 /* In the order of the whole report; ends with NULL. */
 extern const struct report_table *const report_tables[];
 
+struct cell text_if_any(const char *text);
 struct cell cell_average(uint64_t sum, uint64_t count);
 struct cell cell_imbalance(const struct statistics *statistics);

@@ -84,11 +84,6 @@ static char *list_hosts(const struct profile *profile, size_t *count)
     return g_string_free(list, false);
 }
 
-static struct cell text_if_any(const char *text)
-{
-    return text && *text ? TEXT(text) : NO_VALUE;
-}
-
 static void fill_run(struct table *table, struct report *report)
 {
     const struct profile *profile = report->profile;

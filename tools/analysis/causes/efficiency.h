@@ -1,6 +1,8 @@
 /* The POP metrics. Useful time is time outside MPI, between MPI_Init and MPI_Finalize. */
 #pragma once
 
+#include <math.h>
+
 #include "analysis/report.h"
 
 struct pop {
@@ -15,6 +17,22 @@ struct pop {
  * several threads or lost its oldest events; then it takes the analysis. False after reporting an
  * error. */
 bool pop_of_run(struct report *report, struct pop *pop);
+
+struct window {
+    int64_t from_ns, to_ns;
+};
+
+/* From the end of its start-up to the start of its shut-down, on its own clock. */
+struct window working_life(const struct rank_profile *rank);
+
+/* On a GPU, useful time is time in compute kernels, and busy time is time in any work. */
+struct efficiency {
+    struct pop host, gpu;
+    uint64_t gpu_wait_ns;
+    uint64_t max_gpu_busy_ns;
+};
+
+struct efficiency efficiency_of_run(const struct causes *causes);
 
 /* From 0 to 1; NAN where no time passed. */
 

@@ -67,10 +67,10 @@ static void begin_polls(struct replay *replay, struct player *player, const stru
     struct interval *run = &task->interval;
     uint64_t span_ns = (uint64_t)(run->end_ns - run->start.ns);
     uint64_t between_ns = span_ns - MIN(row->total_ns, span_ns);
-    bool spins = between_ns <= row->total_ns || between_ns / SPIN_GAP_NS < row->calls;
-    run->busy_ns = (int64_t)(spins ? span_ns : row->total_ns);
+    run->is_spin = between_ns <= row->total_ns || between_ns / SPIN_GAP_NS < row->calls;
+    run->busy_ns = (int64_t)(span_ns - between_ns);
     task_begin(replay, task);
-    if (!spins)
+    if (!run->is_spin)
         return;
     struct spin *spin = spin_until(player, run->start.thread, run->start.ns);
     if (!spin) {

@@ -49,8 +49,9 @@ struct interval {
     struct moment start;
     int64_t end_ns;
     struct wait wait; /* known when it ends */
-    /* Polls: the time that went into polling. All of it if the thread did nothing else. */
+    /* Polls: the time inside them, and whether the thread did nothing else. */
     int64_t busy_ns;
+    bool is_spin;
     /* GPU work: what let it start, the later of its launch and the end of earlier work. */
     struct moment after;
 };

@@ -1,0 +1,19 @@
+/* Who is to blame for a wait, and for what. The waiter's chain and the late one's part at some
+ * step; what the late one's holds more of since then has made it late. If that one has itself
+ * waited, its chain is that of whoever held it up, so the blame goes to where the delay began. */
+#pragma once
+
+#include "analysis/causes/causes.h"
+#include "analysis/causes/trail.h"
+
+/* Start it zeroed, and free the two arrays. */
+struct comparison {
+    struct excess *by_activity;
+    uint32_t *touched;
+    size_t capacity;
+    uint64_t allowance; /* of steps, earned by adding them, so that comparing costs no more */
+};
+
+/* Adds `ns`, the part of the interval's wait that is in view, to the sums of `causes`. */
+void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
+           const struct interval *interval, int64_t ns);

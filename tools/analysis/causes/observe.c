@@ -1,0 +1,315 @@
+/* Follows the replay, and adds up all that the tables of causes show. */
+#include "analysis/causes/lanes.h"
+
+ALWAYS_INLINE bool is_reported(const struct track *track)
+{
+    return track->sums->report_index != NOT_REPORTED;
+}
+
+ALWAYS_INLINE bool is_shown(const struct track *track, int64_t ns)
+{
+    return is_reported(track) && track_time_ns(track, track->shown, ns, ns + 1) > 0;
+}
+
+ALWAYS_INLINE struct place *place_of(const struct track *track, const struct moment *moment)
+{
+    return &track->sums->places[moment->path];
+}
+
+/* GPU work */
+
+static uint32_t chain_gpu_time(struct observation *observation, const struct track *track,
+                               struct moment from, int64_t to_ns, uint32_t activity)
+{
+    int64_t working_ns = track_time_ns(track, track->working, from.ns, to_ns);
+    from.token = extend_chain(observation, from.token, ACTIVITY_HIDDEN, track->index,
+                              to_ns - from.ns - working_ns);
+    return extend_chain(observation, from.token, activity, track->index, working_ns);
+}
+
+static void cover_gpu_time(const struct track *track, const struct node *range, enum gpu_use use,
+                           const struct interval *work)
+{
+    struct usage *usage = map_obtain(&track->sums->usages, usage_key(range), sizeof *usage);
+    struct cover *covers[] = {&usage->gpu_busy, &usage->compute};
+    for (int i = 0; i < (use == GPU_COMPUTE ? 2 : 1); i++) {
+        int64_t from_ns = cover_extend(covers[i], work->start.ns, work->end_ns);
+        covers[i]->ns += (uint64_t)track_time_ns(track, track->working, from_ns, work->end_ns);
+    }
+}
+
+static void begin_gpu_work(struct observation *observation, const struct track *track,
+                           struct interval *work)
+{
+    work->start.token =
+        chain_gpu_time(observation, track, work->after, work->start.ns, ACTIVITY_QUEUE);
+    struct node *node = place_of(track, &work->start)->activity->node;
+    cover_gpu_time(track, NULL, node->entry->use, work);
+    if (node->parent && !entry_is_mpi(node_top(node)->entry))
+        cover_gpu_time(track, node_top(node), node->entry->use, work);
+}
+
+static uint32_t launches(void *context, const struct moment *moment)
+{
+    struct observation *observation = context;
+    struct track *track = &observation->tracks[moment->rank];
+    struct lane *lane = lane_of(observation, track, moment->thread);
+    lane_advance(observation, track, lane, moment->ns);
+    return lane_publish(observation, track, lane, NULL);
+}
+
+/* Threads */
+
+/* A join leaves no trace. MPI_Finalize, at least, comes after every thread's last call. */
+NOINLINE static void join_threads(struct observation *observation, const struct track *track,
+                                  struct lane *lane)
+{
+    for (uint32_t thread = 0; thread < track->lane_count; thread++) {
+        struct lane *other = track->lanes[thread];
+        if (other && other->last_call_ns > lane->ns) {
+            struct moment end = {.ns = other->ns,
+                                 .token = lane_publish(observation, track, other, NULL)};
+            lane_follow(observation, track, lane, &end);
+        }
+    }
+}
+
+/* Polls between other work count as time in MPI, but stay off the chain. */
+static void count_polls(const struct track *track, struct lane *lane, const struct interval *polls)
+{
+    double share = (double)polls->busy_ns / (double)(polls->end_ns - polls->start.ns);
+    uint64_t ns = (uint64_t)(share * (double)track_time_ns(track, track->working, polls->start.ns,
+                                                           polls->end_ns));
+    lane->run.mpi_ns += ns;
+    if (lane->top)
+        lane->top->mpi_ns += ns;
+}
+
+static void begins(void *context, struct interval *interval)
+{
+    struct observation *observation = context;
+    struct track *track = &observation->tracks[interval->start.rank];
+    if (unlikely(interval->kind == INTERVAL_GPU)) {
+        begin_gpu_work(observation, track, interval);
+        return;
+    }
+    struct lane *lane = lane_of(observation, track, interval->start.thread);
+    if (unlikely(interval->start.ns == track->end_ns))
+        join_threads(observation, track, lane);
+    lane_advance(observation, track, lane, interval->start.ns);
+    struct place *place = place_of(track, &interval->start);
+    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA) {
+        lane_push(track, lane, interval->start.path, interval->kind == INTERVAL_RANGE);
+        if (interval->kind == INTERVAL_CUDA)
+            interval->start.token = lane_publish(observation, track, lane, NULL);
+    } else if (likely(interval->kind == INTERVAL_MPI) || interval->is_spin) {
+        interval->start.token = lane_publish(observation, track, lane, place);
+        lane->call = place;
+        lane->calls_open++;
+        observation->call_is_shown = is_shown(track, interval->start.ns);
+    } else {
+        count_polls(track, lane, interval);
+    }
+}
+
+ALWAYS_INLINE int64_t count_wait(struct observation *observation, const struct track *track,
+                                 const struct interval *interval)
+{
+    const struct wait *wait = &interval->wait;
+    struct rank_sums *sums = track->sums;
+    if (!is_reported(track))
+        return 0;
+    if (observation->listener.waited && interval->kind != INTERVAL_GPU)
+        observation->listener.waited(
+            observation->listener.context, sums->report_index, interval->start.thread,
+            clock_own_ns(sums->clock, wait->from.ns), wait->until.ns - wait->from.ns);
+    int64_t ns = track_time_ns(track, track->shown, wait->from.ns, wait->until.ns);
+    if (ns > 0)
+        blame(observation->causes, &observation->trail, &observation->comparison, interval, ns);
+    sums->wait_ns += wait->kind == WAIT_GPU ? 0 : (uint64_t)ns;
+    return ns;
+}
+
+static uint32_t end_gpu_work(struct observation *observation, const struct track *track,
+                             const struct interval *work)
+{
+    if (work->wait.kind)
+        count_wait(observation, track, work);
+    uint32_t token =
+        chain_gpu_time(observation, track, work->wait.kind ? work->wait.until : work->start,
+                       work->end_ns, place_of(track, &work->start)->activity->index);
+    if (work->end_ns > observation->last_gpu_work.ns && work->end_ns <= track->end_ns)
+        observation->last_gpu_work = (struct moment){.ns = work->end_ns, .token = token};
+    return token;
+}
+
+static void end_range(struct observation *observation, const struct track *track, struct lane *lane,
+                      const struct interval *range)
+{
+    /* What a CUDA-aware MPI waits for is part of its own time. */
+    if (unlikely(range->wait.kind) && !lane->calls_open) {
+        const struct wait *wait = &range->wait;
+        count_wait(observation, track, range);
+        uint64_t ns = (uint64_t)track_time_ns(track, track->working, wait->from.ns, wait->until.ns);
+        lane->run.gpu_wait_ns += ns;
+        if (lane->top)
+            lane->top->gpu_wait_ns += ns;
+        lane_follow(observation, track, lane, &wait->until);
+    }
+    lane_advance(observation, track, lane, range->end_ns);
+    lane_pop(track, lane, range->start.path);
+}
+
+ALWAYS_INLINE void end_call(struct observation *observation, const struct track *track,
+                            struct lane *lane, const struct interval *call)
+{
+    struct place *place = place_of(track, &call->start);
+    if (call->wait.kind) {
+        place->wait_ns += (uint64_t)count_wait(observation, track, call);
+        lane_follow(observation, track, lane, &call->wait.until);
+    }
+    lane_advance(observation, track, lane, call->end_ns);
+    lane->calls_open--;
+    lane->last_site = place->activity->site;
+    lane->last_call_ns = call->end_ns;
+}
+
+static uint32_t ends(void *context, const struct interval *interval)
+{
+    struct observation *observation = context;
+    const struct track *track = &observation->tracks[interval->start.rank];
+    if (unlikely(interval->kind == INTERVAL_GPU))
+        return end_gpu_work(observation, track, interval);
+    struct lane *lane = track->lanes[interval->start.thread];
+    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA)
+        end_range(observation, track, lane, interval);
+    else if (likely(interval->kind == INTERVAL_MPI) || interval->is_spin)
+        end_call(observation, track, lane, interval);
+    return 0;
+}
+
+/* Messages */
+
+ALWAYS_INLINE void add_traffic(struct traffic *traffic, int64_t bytes)
+{
+    traffic->messages++;
+    traffic->bytes += (uint64_t)bytes;
+}
+
+static void take_row(void *context, const struct moment *call, const struct mpi_row *row, int peer)
+{
+    struct observation *observation = context;
+    struct causes *causes = observation->causes;
+    uint16_t flags = row->event.flags;
+    if (!observation->call_is_shown || row->bytes < 0 ||
+        flags & (FLAG_FAILED | FLAG_CANCELLED | FLAG_FREES | FLAG_UNFINISHED))
+        return;
+    bool is_sent = (flags & (FLAG_SEND | FLAG_COMPLETES)) == FLAG_SEND;
+    bool is_received = (flags & (FLAG_RECEIVE | FLAG_POSTS)) == FLAG_RECEIVE;
+    if (!row->bytes && !((is_sent || is_received) && row->peer >= 0))
+        return;
+    const struct rank_sums *sums = &causes->ranks[call->rank];
+    struct place *place = &sums->places[call->path];
+    if (unlikely(!place->sizes)) {
+        struct traffic **sizes = &causes->sizes[place->activity->node->entry->index];
+        place->sizes = *sizes = *sizes ? *sizes : g_new0(struct traffic, SIZE_CLASSES);
+    }
+    add_traffic(&place->sizes[row->bytes ? g_bit_storage((gulong)row->bytes) : 0], row->bytes);
+    if (is_sent && peer >= 0) {
+        struct key key = {(uint64_t)sums->rank->process.rank, (uint64_t)peer};
+        struct pair_sum *pair = map_obtain(&causes->pairs, key, sizeof *pair);
+        add_traffic(&pair->traffic, row->bytes);
+    }
+}
+
+/* The whole */
+
+static void visit_tokens(void *holder, token_visit *visit, void *context)
+{
+    struct observation *observation = holder;
+    replay_visit_tokens(observation->replay, visit, context);
+    visit(context, &observation->last_gpu_work.token);
+    for (size_t i = 0; i < observation->causes->rank_count; i++) {
+        const struct track *track = &observation->tracks[i];
+        for (uint32_t thread = 0; thread < track->lane_count; thread++)
+            if (track->lanes[thread]) {
+                visit(context, &track->lanes[thread]->token);
+                track->lanes[thread]->stretch = ++observation->stretches;
+            }
+    }
+}
+
+static void pauses(void *context)
+{
+    struct observation *observation = context;
+    trail_compact(&observation->trail, visit_tokens, observation);
+}
+
+/* The critical path ends with the rank that works longest, on its thread or GPU that does. */
+static uint32_t find_last_step(struct observation *observation)
+{
+    struct track *last = NULL;
+    for (size_t i = 0; i < observation->causes->rank_count; i++) {
+        struct track *track = &observation->tracks[i];
+        if (track->main && (!last || track->end_ns > last->end_ns))
+            last = track;
+    }
+    if (!last)
+        return observation->last_gpu_work.token;
+    struct lane *lane = last->main;
+    for (uint32_t thread = 0; thread < last->lane_count; thread++)
+        if (last->lanes[thread] && last->lanes[thread]->ns > lane->ns)
+            lane = last->lanes[thread];
+    if (observation->last_gpu_work.ns > lane->ns && observation->last_gpu_work.ns <= last->end_ns)
+        lane_follow(observation, last, lane, &observation->last_gpu_work);
+    lane_advance(observation, last, lane, last->end_ns);
+    return lane_publish(observation, last, lane, NULL);
+}
+
+static void sum_critical_path(struct observation *observation)
+{
+    struct causes *causes = observation->causes;
+    for (uint32_t token = find_last_step(observation); token;) {
+        const struct step *step = &observation->trail.steps[token];
+        token = step->before;
+        if (step->activity == ACTIVITY_HIDDEN)
+            continue;
+        struct path_sum *sum = map_obtain(&causes->critical_path,
+                                          (struct key){step->activity, step->rank}, sizeof *sum);
+        sum->ns += (uint64_t)step->ns;
+        causes->ranks[step->rank].critical_ns += (uint64_t)step->ns;
+        causes->critical_ns += (uint64_t)step->ns;
+    }
+}
+
+bool causes_observe(struct causes *causes, struct report *report)
+{
+    g_autofree struct track *tracks = g_new(struct track, causes->rank_count);
+    struct observation observation = {
+        .causes = causes,
+        .listener = report->listener,
+        .replay = replay_new(report->trace, causes->job, causes->clocks, REPLAY_ALL),
+        .tracks = tracks,
+        .last_gpu_work.ns = INT64_MIN,
+    };
+    if (!observation.replay)
+        return false;
+    trail_grow(&observation.trail);
+    for (uint32_t i = 0; i < causes->rank_count; i++)
+        track_init(&tracks[i], &causes->ranks[i], i);
+    bool ok =
+        replay_run(observation.replay, &(struct observer){&observation, begins, ends, launches,
+                                                          take_row, .pauses = pauses});
+    if (ok)
+        sum_critical_path(&observation);
+    for (size_t i = 0; i < causes->rank_count; i++) {
+        memcpy(causes->ranks[i].counts, replay_counts(observation.replay, i),
+               sizeof causes->ranks[i].counts);
+        track_finish(&tracks[i]);
+    }
+    replay_free(observation.replay);
+    g_free(observation.trail.steps);
+    g_free(observation.comparison.by_activity);
+    g_free(observation.comparison.touched);
+    return ok;
+}
