@@ -1,7 +1,9 @@
 """kprof-export's arrows, and OTF2's records of MPI."""
+import functools
 import random
 import re
 from collections import Counter
+from pathlib import Path
 
 import h5py
 import pytest
@@ -21,6 +23,16 @@ MESSAGES = {
 }
 
 
+@functools.cache
+def traced(case, name, ranks):
+    run_mpi(ranks, program(name), case)
+    return Path("run.h5").read_bytes()
+
+
+def trace(case, name="mpi_messages", ranks=2):
+    Path("run.h5").write_bytes(traced(case, name, ranks))
+
+
 def field(record, name):
     return re.search(rf"{name}: ([^,]*)", record.text)[1]
 
@@ -28,7 +40,7 @@ def field(record, name):
 def envelopes(archive):
     """The sends and the receives, each as sender, receiver, communicator, tag and length."""
     def envelope(record, peer):
-        other = int(re.search(r"<(\d+)>", field(record, peer) + record.text)[1])
+        other = int(re.search(r"<(\d+)>", field(record, peer))[1])
         ends = record.location % 2**32, other
         return (*(ends if peer == "Receiver" else ends[::-1]),
                 *(field(record, name) for name in ("Communicator", "Tag", "Length")))
@@ -44,7 +56,7 @@ def requests(archive, *kinds):
 
 @pytest.mark.parametrize("case", MESSAGES)
 def test_every_message_is_an_arrow_from_its_send_to_its_completion(case):
-    run_mpi(2, program("mpi_messages"), case)
+    trace(case)
     timeline = Timeline()
     arrows = timeline.arrows("message")
     assert timeline.calls() == summary_calls() and timeline.stderr == ""
@@ -58,7 +70,7 @@ def test_every_message_is_an_arrow_from_its_send_to_its_completion(case):
 
 
 def test_a_call_says_with_whom_it_spoke():
-    run_mpi(2, program("mpi_messages"), "blocking")
+    trace("blocking")
     timeline = Timeline()
     assert [piece.args for piece in timeline.named("MPI_Send")] == [
         {"bytes": 4, "to": 1, "tag": 11}, {"tag": 14}]
@@ -67,13 +79,13 @@ def test_a_call_says_with_whom_it_spoke():
 
 
 def test_a_host_whose_clock_is_ahead_is_brought_into_line():
-    run_mpi(2, program("mpi_messages"), "persistent")
+    trace("persistent")
     before = Timeline().arrows("message")
-    with h5py.File("run.h5", "r+") as trace:
-        process = trace["ranks/1/process"][:]
+    with h5py.File("run.h5", "r+") as stored:
+        process = stored["ranks/1/process"][:]
         process["boot_id"], process["host"] = "another", "far"
         process["start_unix_ns"] += 5 * 10**9
-        trace["ranks/1/process"][:] = process
+        stored["ranks/1/process"][:] = process
     after = Timeline().arrows("message")
     assert len(after) == len(before) == 6
     # The two ranks' calls overlap in each exchange, which bounds the error.
@@ -83,11 +95,11 @@ def test_a_host_whose_clock_is_ahead_is_brought_into_line():
 
 @pytest.mark.parametrize("file", ["run.json", pytest.param("run.otf2", marks=needs_otf2)])
 def test_senseless_rows_do_no_harm(file):
-    run_mpi(3, program("mpi_groups"), "communicators")
+    trace("communicators", "mpi_groups", 3)
     chance = random.Random(file)
     for _ in range(8):
-        with h5py.File("run.h5", "r+") as trace:
-            table = trace[f"ranks/{chance.randrange(3)}/mpi"]
+        with h5py.File("run.h5", "r+") as stored:
+            table = stored[f"ranks/{chance.randrange(3)}/mpi"]
             rows = table[:]
             for column, values in (("flags", range(1 << 12)), ("peer", (-9, -4, 0, 2, 2**31 - 1)),
                                    ("comm", (0, 1, 4, 2**32 - 1)), ("request", (0, 1, 2)),
@@ -102,7 +114,7 @@ def test_senseless_rows_do_no_harm(file):
 @needs_otf2
 @pytest.mark.parametrize("case", MESSAGES)
 def test_otf2_has_both_ends_of_every_message_and_request(case):
-    run_mpi(2, program("mpi_messages"), case)
+    trace(case)
     archive = Archive()
     sends, receives = envelopes(archive)
     assert archive.calls() == summary_calls()
@@ -117,7 +129,7 @@ def test_otf2_has_both_ends_of_every_message_and_request(case):
 
 @needs_otf2
 def test_otf2_knows_a_cancelled_request_and_leaves_out_what_failed():
-    run_mpi(2, program("mpi_messages"), "cancelled_and_failed")
+    trace("cancelled_and_failed")
     archive = Archive()
     assert len(archive.of_kind("MPI_REQUEST_CANCELLED")) == 2
     assert archive.of_kind("MPI_SEND", "MPI_COLLECTIVE_BEGIN") == []
@@ -126,7 +138,7 @@ def test_otf2_knows_a_cancelled_request_and_leaves_out_what_failed():
 
 @needs_otf2
 def test_otf2_names_each_collective_with_its_root():
-    run_mpi(3, program("mpi_groups"), "collectives")
+    trace("collectives", "mpi_groups", 3)
     archive = Archive()
     names = [name[4:].upper() for name in summary_calls()
              if name not in ("MPI_Finalize", "MPI_Wait") and not name.startswith("MPI_I")]
@@ -140,7 +152,7 @@ def test_otf2_names_each_collective_with_its_root():
 
 @needs_otf2
 def test_otf2_defines_derived_communicators_and_intercommunicators():
-    run_mpi(3, program("mpi_groups"), "communicators")
+    trace("communicators", "mpi_groups", 3)
     archive = Archive()
     groups = {number: re.findall(r'(\d+) \("', members) for number, members in re.findall(
         r"^GROUP +(\d+) .*COMM_GROUP.* Members?: (.*)", archive.definitions, re.M)}
