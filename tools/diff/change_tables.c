@@ -37,7 +37,7 @@ static void fill_runs(struct table *table, const struct comparison *comparison)
                       side == old_side(comparison)   ? TEXT("old")
                       : side == new_side(comparison) ? TEXT("new")
                                                      : NO_VALUE,
-                      TEXT(run->path), INTEGER(run->ranks), cell_rounded(run->times[ELAPSED_NS]),
+                      TEXT(run->path), INTEGER(run->ranks), cell_rounded(run->time_ns),
                       TEXT(run->command));
 }
 

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "analysis/catalog.h"
+#include "analysis/causes/efficiency.h"
 #include "common/progress.h"
+#include "spool/directory.h"
 
 static void clear_run(void *data)
 {
@@ -96,19 +98,14 @@ static void take_ranks(struct run *run, const struct report *report)
     for (int rank = 0; rank < run->ranks; rank++)
         chosen += selection_has_rank(&report->selection, rank);
     run->is_complete = chosen == profile->ranks->len;
-    double *times = run->times;
     for (size_t i = 0; i < profile->ranks->len; i++) {
         const struct rank_profile *rank = profile_rank(profile, i);
         run->is_complete &= !strcmp(rank->process.state, STATE_EXITED);
-        double useful_ns = MAX((double)rank->wall_ns - (double)rank->mpi_ns, 0);
-        times[ELAPSED_NS] =
-            MAX(times[ELAPSED_NS], (double)rank->wall_ns - (double)rank->mpi_setup_ns);
-        times[USEFUL_AVG_NS] += useful_ns / profile->ranks->len;
-        times[USEFUL_MAX_NS] = MAX(times[USEFUL_MAX_NS], useful_ns);
+        run->time_ns = MAX(run->time_ns, (double)rank->wall_ns - (double)rank->mpi_setup_ns);
     }
 }
 
-static void add_run(struct comparison *comparison, struct report *report)
+static void add_run(struct comparison *comparison, struct report *report, const struct pop *pop)
 {
     const struct profile *profile = report->profile;
     struct run run = {
@@ -116,29 +113,59 @@ static void add_run(struct comparison *comparison, struct report *report)
         .command = g_string_chunk_insert(comparison->names.text,
                                          profile_rank(profile, 0)->process.command),
         .ranks = profile->label.ranks,
+        .times = {(double)pop->elapsed_ns, (double)pop->useful_ns / profile->ranks->len,
+                  (double)pop->max_useful_ns},
         .missing = table_new(&missing_table.spec),
     };
     for (int scope = 0; scope < SCOPES; scope++)
         run.figures[scope] = g_array_new(false, true, sizeof(double[FIGURES]));
     take_names(comparison, &run, profile);
     take_ranks(&run, report);
-    take_invented(&run, comparison->whole, (double[FIGURES]){[TOTAL_NS] = run.times[ELAPSED_NS]});
+    take_invented(&run, comparison->whole, (double[FIGURES]){[TOTAL_NS] = run.time_ns});
     missing_table.fill(run.missing, report);
     g_array_append_val(comparison->runs, run);
 }
 
-bool comparison_add_run(struct comparison *comparison, const struct input *input, const char *path,
-                        const char *output)
+static bool read_run(struct comparison *comparison, const struct input *input, const char *path,
+                     const char *output, bool needs_pop)
 {
     struct report report;
     if (!input_open(&report, input, path, output))
         return false;
-    bool ok = report.profile->wall_ns > 0 ||
-              FAIL("%s has nothing in the ranks and the time that were chosen", path);
+    struct pop pop = {0};
+    bool ok = (report.profile->wall_ns > 0 ||
+               FAIL("%s has nothing in the ranks and the time that were chosen", path)) &&
+              (!needs_pop || pop_of_run(&report, &pop));
     if (ok)
-        add_run(comparison, &report);
+        add_run(comparison, &report, &pop);
     input_close(&report);
     return ok;
+}
+
+/* A spool may hold a newer run than its file does. */
+static bool may_differ_in_ranks(const GPtrArray *paths)
+{
+    int ranks = 0;
+    for (size_t i = 0; i < paths->len; i++) {
+        g_autofree char *spool = g_strconcat(paths->pdata[i], SPOOL_SUFFIX, NULL);
+        struct trace_label label;
+        if (g_file_test(spool, G_FILE_TEST_EXISTS) ||
+            trace_read_label(paths->pdata[i], &label) != LABEL_READ || (i && label.ranks != ranks))
+            return true;
+        ranks = label.ranks;
+    }
+    return false;
+}
+
+bool comparison_read(struct comparison *comparison, const struct input *input,
+                     const GPtrArray *paths, const char *output)
+{
+    /* Only scaling needs the POP factors, which for some runs take a second pass. */
+    bool needs_pop = may_differ_in_ranks(paths);
+    for (size_t i = 0; i < paths->len; i++)
+        if (!read_run(comparison, input, paths->pdata[i], output, needs_pop))
+            return false;
+    return true;
 }
 
 static int by_ranks(const void *left, const void *right)

@@ -35,7 +35,8 @@ struct run {
     bool is_complete; /* every rank has a trace, and exited */
     struct table *missing;
     GArray *figures[SCOPES]; /* double[FIGURES], by the index of the comparison's entry or node */
-    double times[POP_TIMES];
+    double time_ns;          /* all but MPI_Init and MPI_Finalize */
+    double times[POP_TIMES]; /* between those two; only for scaling */
 };
 
 /* Runs that are repetitions of one another. */
@@ -58,8 +59,8 @@ void comparison_destroy(struct comparison *comparison);
 
 /* These two report their failures. */
 
-bool comparison_add_run(struct comparison *comparison, const struct input *input, const char *path,
-                        const char *output);
+bool comparison_read(struct comparison *comparison, const struct input *input,
+                     const GPtrArray *paths, const char *output);
 
 /* The first `old_runs` are one side and the rest the other. With 0, each number of ranks is one. */
 bool comparison_form_sides(struct comparison *comparison, size_t old_runs);

@@ -212,10 +212,8 @@ static bool print(const struct options *options, const struct comparison *compar
 static int compare(struct options *options, struct comparison *comparison)
 {
     comparison->is_weak = options->is_weak;
-    for (size_t i = 0; i < options->paths->len; i++)
-        if (!comparison_add_run(comparison, &options->input, options->paths->pdata[i],
-                                options->printing.output))
-            return EXIT_FAILURE;
+    if (!comparison_read(comparison, &options->input, options->paths, options->printing.output))
+        return EXIT_FAILURE;
     if (!comparison_form_sides(comparison, options->old_runs) ||
         !choose_tables(options, comparison_has_scaling(comparison)))
         return EXIT_USAGE;
