@@ -88,7 +88,7 @@ bool input_open(struct report *report, const struct input *input, const char *pa
     if (input->ranks)
         report->selection.ranks = selection_parse_ranks(input->ranks, report->trace->label.ranks);
     if (!input->ranks || report->selection.ranks)
-        report->profile = profile_build(report->trace, &report->selection, NULL);
+        report->profile = profile_build(report->trace, &report->selection, input->onlooker);
     if (!report->profile)
         release(report);
     return report->profile;

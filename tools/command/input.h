@@ -8,9 +8,10 @@
 struct input {
     const char *ranks; /* as typed; NULL for all */
     struct selection selection;
+    const struct onlooker *onlooker; /* for the profile; may be NULL */
 };
 
-#define WHOLE_INPUT ((struct input){NULL, WHOLE_RUN})
+#define WHOLE_INPUT ((struct input){NULL, WHOLE_RUN, NULL})
 
 /* --ranks, --from, --to and --capture, for a struct input. */
 extern const struct command_option input_options[];

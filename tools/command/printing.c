@@ -3,20 +3,24 @@
 #include <string.h>
 
 #include "common/progress.h"
+#include "page/html.h"
 #include "render/output.h"
 
-#define FORMAT_NAMES "md, csv or json"
+#define FORMAT_NAMES "md, csv, json or html"
 
 static const struct format formats[] = {
-    {"md", render_markdown, false, 40},
-    {"csv", render_csv, true, 0},
-    {"json", render_json, false, 0},
+    {"md", render_markdown, .default_top = 40},
+    {"csv", render_csv, .holds_one_table = true},
+    {"json", render_json, .default_top = 0},
+    {"html", render_html, .is_page = true, .default_top = 20000},
 };
 
 const struct format *format_named(const char *name)
 {
     if (!g_ascii_strcasecmp(name, "markdown") || !g_ascii_strcasecmp(name, "txt"))
         name = "md";
+    if (!g_ascii_strcasecmp(name, "htm"))
+        name = "html";
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         if (!g_ascii_strcasecmp(name, formats[i].name))
             return &formats[i];
@@ -79,7 +83,7 @@ const struct command_option printing_options[] = {
     {"output", 'o', "FILE", "write to FILE, in the format that its ending names", take_output},
     {"top", 'n', "N",
      "the first N rows of each table; 0 for all. The default\n"
-     "is 40 in Markdown, and all otherwise",
+     "is 40 in Markdown, 20,000 in HTML, and all otherwise",
      take_top},
     {"sort", 's', "COLUMN", "sort by a column, named as in CSV", take_sort},
     {"name", 0, "GLOB", "only rows whose name matches, such as 'MPI_*'", take_name},

@@ -8,6 +8,7 @@ struct format {
     const char *name; /* and its files' ending */
     renderer *render;
     bool holds_one_table;
+    bool is_page;
     size_t default_top;
 };
 

@@ -59,6 +59,7 @@ struct row *table_add_cells(struct table *table, struct row *parent, const struc
     g_assert(count <= table->columns);
     struct row *row = g_malloc0(sizeof *row + table->columns * sizeof *cells);
     row->parent = parent;
+    table->is_tree |= parent != NULL;
     row->depth = parent ? parent->depth + 1 : 0;
     for (size_t i = 0; i < count; i++) {
         enum cell_type type = table->spec->columns[i].type;
@@ -167,10 +168,14 @@ static void arrange_rows(struct table *table, const struct arrangement *how)
     size_t count;
     g_autofree struct row **rows = (struct row **)g_ptr_array_steal(table->rows, &count);
     for (size_t i = 0, kept = 0; i < count; i++)
-        if (row_matches(rows[i], name_column, how->pattern) && (!how->top || kept++ < how->top))
-            plant(nodes, rows[i]);
+        if (row_matches(rows[i], name_column, how->pattern) && (!how->top || kept++ < how->top)) {
+            if (table->is_tree)
+                plant(nodes, rows[i]);
+            else
+                g_ptr_array_add(table->rows, g_steal_pointer(&rows[i]));
+        }
     for (size_t i = 0; i < count; i++)
-        if (!g_hash_table_contains(nodes, rows[i])) {
+        if (rows[i] && !g_hash_table_contains(nodes, rows[i])) {
             table->rows_cut += row_matches(rows[i], name_column, how->pattern);
             free_row(rows[i]);
         }

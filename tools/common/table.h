@@ -81,6 +81,7 @@ struct table {
     struct table_spec *spec; /* its own copy */
     size_t columns;
     GPtrArray *rows;
+    bool is_tree;    /* some row has a parent */
     size_t rows_cut; /* by table_arrange's `top`; SIZE_MAX for an unknown number */
     GStringChunk *text;
     bool has_failed; /* which has been reported */

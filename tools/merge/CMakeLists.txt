@@ -1,1 +1,1 @@
-add_command(kprof-merge kprof_tools main.c options.c)
+add_command(kprof-merge kprof_tools main.c options.c reports.c)

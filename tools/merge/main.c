@@ -1,49 +1,76 @@
 /* kprof-merge: from a trace to a report. */
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/progress.h"
-#include "merge/options.h"
+#include "merge/reports.h"
 
-/* Last first, since making a table may find something missing. */
-static GPtrArray *make_tables(const struct options *options, struct report *report)
+/* A new one, even beside another of the same second. */
+static char *make_dated_folder(const char *parent)
 {
-    GPtrArray *tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_free);
-    for (size_t i = options->tables->len; i-- > 0;) {
-        const struct report_table *source = options->tables->pdata[i];
-        struct table *table = table_new(&source->spec);
-        g_ptr_array_insert(tables, 0, table);
-        source->fill(table, report);
-        /* What is missing is never cut, nor are the comments before a single table. */
-        if (source != &missing_table &&
-            (tables->len == 1 || !options->printing.format->holds_one_table))
-            table_arrange(table, &options->printing.arrangement);
-        if (table->has_failed)
-            break;
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *name = g_date_time_format(now, "%Y-%m-%d_%H-%M-%S");
+    char *folder = g_build_filename(parent, name, NULL);
+    for (unsigned number = 2; mkdir(folder, 0777) != 0; number++) {
+        g_free(folder);
+        if (errno != EEXIST)
+            return NULL;
+        folder = g_strdup_printf("%s/%s_%u", parent, name, number);
     }
-    progress_clear();
-    return tables;
+    return folder;
 }
 
-static bool write_report(const struct options *options, struct report *report)
+static char *make_folder(const struct options *options)
+{
+    const char *parent = options->folder ? options->folder : g_get_tmp_dir();
+    char *folder = !options->folder                          ? g_dir_make_tmp("kprof-XXXXXX", NULL)
+                   : g_mkdir_with_parents(parent, 0777) != 0 ? NULL
+                   : options->is_dated                       ? make_dated_folder(parent)
+                                                             : g_strdup(parent);
+    if (!folder)
+        message("cannot make a folder at %s: %m", parent);
+    return folder;
+}
+
+/* The browser may outlive the command, so it is not waited for, and holds no pipe of ours open. */
+static bool open_page(const char *path)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autoptr(GError) error = NULL;
+    return g_spawn_async(NULL, (char *[]){"xdg-open", whole, NULL}, NULL,
+                         G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+                         &error) ||
+           FAIL("wrote %s, but cannot open it: %s", path, error->message);
+}
+
+static bool write_reports(struct reports *reports, const struct options *options)
 {
     const struct printing *printing = &options->printing;
-    report->pattern = printing->arrangement.pattern;
-    report->is_by_host = options->is_by_host;
-    report->top = printing->top_is_given ? printing->arrangement.top : 0;
-    g_autoptr(GPtrArray) tables = make_tables(options, report);
-    const struct table *first = tables->pdata[0];
-    if (printing->format->holds_one_table && tables->len > 1 && !first->has_failed)
-        announce_missing(first);
-    return print_tables(printing, tables);
+    if (!options->folder && (printing->output || !options->opens_page))
+        return reports_write(reports, printing->format, printing->output) &&
+               (!options->opens_page || open_page(printing->output));
+
+    g_autofree char *folder = make_folder(options);
+    if (!folder)
+        return false;
+    g_autofree char *page = g_build_filename(folder, PAGE_FILE, NULL);
+    if (options->folder ? !reports_write_all(reports, folder)
+                        : !reports_write(reports, printing->format, page))
+        return false;
+    /* A name that the user did not choose. */
+    if (options->is_dated || !options->folder)
+        puts(options->folder ? folder : page);
+    return !options->opens_page || open_page(page);
 }
 
 static bool merge(const struct options *options)
 {
-    struct report report;
-    if (!input_open(&report, &options->input, options->path, options->printing.output))
+    struct reports reports;
+    if (!reports_open(&reports, options))
         return false;
-    bool ok = write_report(options, &report);
-    input_close(&report);
+    bool ok = write_reports(&reports, options);
+    reports_close(&reports);
     return ok;
 }
 
@@ -53,6 +80,6 @@ int main(int argc, char **argv)
     int status = !options_parse(&options, argc, argv) ? EXIT_USAGE
                  : merge(&options)                    ? EXIT_SUCCESS
                                                       : EXIT_FAILURE;
-    g_ptr_array_unref(options.tables);
+    g_ptr_array_unref(options.chosen);
     return status;
 }

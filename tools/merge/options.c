@@ -10,17 +10,17 @@ static const char usage[] =
 /* Each starts with its spec. */
 #define REPORT_SPECS ((const struct table_spec *const *)report_tables)
 
-static void add_table(struct options *options, const struct report_table *table)
+static void add_table(GPtrArray *tables, const struct report_table *table)
 {
-    if (!g_ptr_array_find(options->tables, table, NULL))
-        g_ptr_array_add(options->tables, (void *)table);
+    if (!g_ptr_array_find(tables, table, NULL))
+        g_ptr_array_add(tables, (void *)table);
 }
 
 static bool take_table(void *options, const char *name)
 {
     int index = table_named(REPORT_SPECS, name);
     if (index >= 0)
-        add_table(options, report_tables[index]);
+        add_table(((struct options *)options)->chosen, report_tables[index]);
     return index >= 0;
 }
 
@@ -37,6 +37,22 @@ static bool take_grouping(void *options, const char *name)
            FAIL("--group-by takes rank or host, not \"%s\"", name);
 }
 
+static bool take_folder(void *options, const char *path)
+{
+    ((struct options *)options)->folder = path;
+    return *path || FAIL("--folder takes a folder's name, not an empty one");
+}
+
+static bool take_dated(void *options, const char *value G_GNUC_UNUSED)
+{
+    return ((struct options *)options)->is_dated = true;
+}
+
+static bool take_open(void *options, const char *value G_GNUC_UNUSED)
+{
+    return ((struct options *)options)->opens_page = true;
+}
+
 static const struct command_option own_options[] = {
     {"table", 't', "NAME",
      "only this table; may be repeated. CSV holds one table,\n"
@@ -48,46 +64,83 @@ static const struct command_option own_options[] = {
      "rank (the default), or host: name hosts in place of\n"
      "ranks in waits, critical-path and matrix",
      take_grouping},
+    {"folder", 'd', "DIR", "write report.md, report.html and each table's CSV there", take_folder},
+    {"dated", 0, NULL, "in a new folder inside DIR, named by date and time", take_dated},
+    {"open", 0, NULL, "show the HTML report in the browser", take_open},
     {0},
 };
 
-static bool settle_tables(struct options *options)
+GPtrArray *options_tables(const struct options *options, const struct format *format,
+                          const struct report_table *only)
 {
-    GPtrArray *tables = options->tables;
-    if (options->printing.format->holds_one_table && tables->len > 1)
-        return FAIL("%s holds one table, so give --table once", options->printing.format->name);
-    if (tables->len == 0 && options->printing.format->holds_one_table)
-        add_table(options, &summary_table);
-    else if (tables->len == 0)
-        for (const struct report_table *const *table = report_tables; *table; table++)
-            if (!(*table)->spec.is_on_request)
-                add_table(options, *table);
-    if (options->printing.format->holds_one_table && options->printing.render.has_comments) {
-        void *asked_for = g_ptr_array_steal_index(tables, 0);
-        add_table(options, &run_table);
-        add_table(options, &notes_table);
-        add_table(options, &devices_table);
-        g_ptr_array_add(tables, asked_for);
+    const GPtrArray *chosen = options->chosen;
+    GPtrArray *tables = g_ptr_array_new();
+    add_table(tables, &missing_table);
+    if (!format->holds_one_table) {
+        for (size_t i = 0; i < chosen->len; i++)
+            add_table(tables, chosen->pdata[i]);
+        for (const struct report_table *const *table = report_tables; !chosen->len && *table;
+             table++)
+            if (format->is_page || !(*table)->spec.is_on_request)
+                add_table(tables, *table);
+        return tables;
     }
-    if (tables->pdata[0] != &missing_table)
-        g_ptr_array_insert(tables, 0, (void *)&missing_table);
-    return true;
+    if (!only)
+        only = chosen->len ? chosen->pdata[0] : &summary_table;
+    if (options->printing.render.has_comments) {
+        add_table(tables, &run_table);
+        add_table(tables, &notes_table);
+        add_table(tables, &devices_table);
+    }
+    g_ptr_array_remove(tables, (void *)only);
+    add_table(tables, only);
+    return tables;
+}
+
+bool options_want_survey(const struct options *options)
+{
+    return options->printing.format->is_page && options->chosen->len == 0;
+}
+
+/* A folder counts as its page, which has every table. */
+static bool settle_output(struct options *options)
+{
+    struct printing *printing = &options->printing;
+    if (options->folder && (printing->output || printing->format))
+        return FAIL(
+            "--folder writes its own files in each format; leave out --output and --format");
+    if (options->is_dated && !options->folder)
+        return FAIL("--dated names a folder inside that of --folder; give both");
+    if (!printing->format && (options->folder || (options->opens_page && !printing->output)))
+        printing->format = format_named("html");
+    if (!printing_settle(printing))
+        return false;
+    if (options->opens_page && !printing->format->is_page)
+        return FAIL("--open shows html, not %s", printing->format->name);
+    return !printing->format->holds_one_table || options->chosen->len <= 1 ||
+           FAIL("%s holds one table, so give --table once", printing->format->name);
 }
 
 static bool check_sort_column(const struct options *options)
 {
-    const char *name = options->printing.arrangement.sort_by;
-    const struct report_table *main_table = options->tables->pdata[options->tables->len - 1];
-    for (size_t i = 0; name && i < options->tables->len; i++) {
-        const struct report_table *table = options->tables->pdata[i];
-        if (table_column(&table->spec, name) < 0 || (i == 0 && table != main_table))
+    const struct printing *printing = &options->printing;
+    const char *name = printing->arrangement.sort_by;
+    bool is_cut = printing->arrangement.top && (printing->top_is_given || !options->folder);
+    g_autoptr(GPtrArray) tables = options_tables(options, printing->format, NULL);
+    const struct report_table *main_table = tables->pdata[tables->len - 1];
+    bool is_known = !name;
+    for (size_t i = 0; i < tables->len; i++) {
+        const struct report_table *table = tables->pdata[i];
+        if (table_column(&table->spec, name) < 0 ||
+            (table == &missing_table && table != main_table))
             continue;
-        return !table->spec.is_streamed || options->printing.arrangement.top ||
-               FAIL("%s is too long to sort whole; add --top", table->spec.name);
+        if (table->spec.is_streamed && !is_cut)
+            return FAIL("%s is too long to sort whole; add --top", table->spec.name);
+        is_known = true;
     }
-    if (g_ptr_array_find(options->tables, &summary_table, NULL))
+    if (g_ptr_array_find(tables, &summary_table, NULL))
         main_table = &summary_table;
-    return !name || printing_refuse_sort(&options->printing, &main_table->spec);
+    return is_known || printing_refuse_sort(printing, &main_table->spec);
 }
 
 bool options_parse(struct options *options, int argc, char **argv)
@@ -95,7 +148,7 @@ bool options_parse(struct options *options, int argc, char **argv)
     *options = (struct options){
         .input = WHOLE_INPUT,
         .printing = PRINTING_TITLED("kprof report"),
-        .tables = g_ptr_array_new(),
+        .chosen = g_ptr_array_new(),
     };
     const struct option_group groups[] = {
         {printing_options, &options->printing},
@@ -107,6 +160,5 @@ bool options_parse(struct options *options, int argc, char **argv)
     int first =
         command_start(&(struct command){"kprof-merge", usage, groups, epilogue}, argc, argv);
     return first >= 0 && (options->path = input_only_path(first, argc, argv)) &&
-           input_settle(&options->input) && printing_settle(&options->printing) &&
-           settle_tables(options) && check_sort_column(options);
+           input_settle(&options->input) && settle_output(options) && check_sort_column(options);
 }

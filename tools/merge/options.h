@@ -9,8 +9,19 @@ struct options {
     struct input input;
     struct printing printing;
     bool is_by_host;
-    GPtrArray *tables; /* const struct report_table, `missing` first */
+    GPtrArray *chosen; /* const struct report_table, from --table */
+    const char *folder;
+    bool is_dated;
+    bool opens_page;
 };
 
 /* Exits after --help or --version. False after reporting a mistake. */
 bool options_parse(struct options *options, int argc, char **argv);
+
+/* The const struct report_table of a report in `format`, with `missing` first. A format that holds
+ * one table gets `only`, unless that is NULL. */
+GPtrArray *options_tables(const struct options *options, const struct format *format,
+                          const struct report_table *only);
+
+/* Whether a page is to show the run, and not only some tables. */
+bool options_want_survey(const struct options *options);

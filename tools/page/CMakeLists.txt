@@ -1,1 +1,15 @@
-# The HTML report.
+# A script comes after those whose classes or constants it uses while it loads.
+set(scripts dom.js numbers.js unpack.js model.js links.js tables.js lanes.js paint.js captions.js
+  gestures.js timeline.js heat_map.js icicle.js charts.js entry.js counters.js overview.js main.js)
+set(styles theme.css layout.css tables.css charts.css)
+list(TRANSFORM scripts PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/web/)
+list(TRANSFORM styles PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/web/)
+set(page ${CMAKE_CURRENT_SOURCE_DIR}/web/page.html)
+add_custom_command(OUTPUT embedded.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=embedded.c -DPAGE=${page} "-DSTYLES=${styles}"
+    "-DSCRIPTS=${scripts}" -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
+  DEPENDS embed.cmake ${page} ${styles} ${scripts} VERBATIM)
+add_library(kprof_page_text OBJECT embedded.c)
+
+target_sources(kprof_tools PRIVATE activity.c figures.c heat_map.c html.c names.c pack.c spans.c
+  survey.c sweep.c $<TARGET_OBJECTS:kprof_page_text>)

@@ -17,7 +17,8 @@ struct render_options {
     const char *title;
     const struct time_unit *unit; /* NULL: what suits each value for people, and ns for programs */
     char separator;
-    bool has_comments; /* CSV starts with the tables before the last, as comment lines */
+    bool has_comments;           /* CSV starts with the tables before the last, as comment lines */
+    const struct survey *survey; /* what HTML shows beside the tables; may be NULL */
 };
 
 typedef void renderer(FILE *out, const GPtrArray *tables, const struct render_options *options);

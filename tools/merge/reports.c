@@ -1,0 +1,124 @@
+#include "merge/reports.h"
+
+#include "common/progress.h"
+#include "page/survey.h"
+
+/* A page has the start of each list of single events. */
+enum {
+    PAGE_STREAMED_ROWS = 1000
+};
+
+bool reports_open(struct reports *reports, const struct options *options)
+{
+    const struct printing *printing = &options->printing;
+    struct report *report = &reports->report;
+    struct input input = options->input;
+    struct onlooker onlooker;
+    *reports = (struct reports){.options = options};
+    if (options_want_survey(options)) {
+        reports->survey = survey_new(report);
+        onlooker = survey_onlooker(reports->survey);
+        input.onlooker = &onlooker;
+    }
+    if (!input_open(report, &input, options->path, printing->output)) {
+        g_clear_pointer(&reports->survey, survey_free);
+        return false;
+    }
+    report->pattern = printing->arrangement.pattern;
+    report->top = printing->top_is_given ? printing->arrangement.top : 0;
+    report->is_by_host = options->is_by_host;
+    if (reports->survey)
+        report->listener = survey_listener(reports->survey);
+    reports->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)table_free);
+    return true;
+}
+
+void reports_close(struct reports *reports)
+{
+    g_hash_table_unref(reports->tables);
+    g_clear_pointer(&reports->survey, survey_free);
+    input_close(&reports->report);
+}
+
+/* Each is filled once, but for a stream, which a report uses up, and `missing`, which grows. */
+static struct table *table_from(struct reports *reports, const struct report_table *source)
+{
+    struct table *table = g_hash_table_lookup(reports->tables, source);
+    if (table && !source->spec.is_streamed && source != &missing_table)
+        return table;
+    table = table_new(&source->spec);
+    g_hash_table_insert(reports->tables, (void *)source, table);
+    source->fill(table, &reports->report);
+    if (!strcmp(source->spec.name, "matrix") && reports->survey && !table->has_failed)
+        table->has_failed = !survey_finish(reports->survey, table);
+    return table;
+}
+
+static struct arrangement arrangement_of(const struct reports *reports, const struct format *format,
+                                         const struct table *table)
+{
+    const struct printing *printing = &reports->options->printing;
+    struct arrangement how = printing->arrangement;
+    if (!printing->top_is_given)
+        how.top = format->is_page && reports->survey && table->spec->is_streamed
+                      ? PAGE_STREAMED_ROWS
+                      : format->default_top;
+    return how;
+}
+
+/* Last first, since making a table may find something missing. */
+static GPtrArray *make_tables(struct reports *reports, const struct format *format,
+                              const struct report_table *only)
+{
+    g_autoptr(GPtrArray) sources = options_tables(reports->options, format, only);
+    GPtrArray *tables = g_ptr_array_new();
+    for (size_t i = sources->len; i-- > 0;) {
+        struct table *table = table_from(reports, sources->pdata[i]);
+        g_ptr_array_insert(tables, 0, table);
+        struct arrangement how = arrangement_of(reports, format, table);
+        /* What is missing is never cut, nor are the comments before a single table. */
+        if (sources->pdata[i] != &missing_table && (tables->len == 1 || !format->holds_one_table))
+            table_arrange(table, &how);
+        if (table->has_failed)
+            break;
+    }
+    progress_clear();
+    return tables;
+}
+
+static bool print_as(const struct reports *reports, const struct format *format,
+                     const GPtrArray *tables, const char *path)
+{
+    struct printing printing = reports->options->printing;
+    printing.format = format;
+    printing.output = path;
+    printing.render.survey = reports->survey;
+    return print_tables(&printing, tables);
+}
+
+bool reports_write(struct reports *reports, const struct format *format, const char *path)
+{
+    g_autoptr(GPtrArray) tables = make_tables(reports, format, NULL);
+    const struct table *missing = g_hash_table_lookup(reports->tables, &missing_table);
+    if (format->holds_one_table && tables->len > 1 && missing == tables->pdata[0])
+        announce_missing(missing);
+    return print_as(reports, format, tables, path);
+}
+
+/* From the format with the most rows to that with the fewest, as a table that is cut stays so. */
+bool reports_write_all(struct reports *reports, const char *folder)
+{
+    const struct format *csv = format_named("csv");
+    const struct format *html = format_named("html");
+    g_autoptr(GPtrArray) sources = options_tables(reports->options, html, NULL);
+    for (size_t i = sources->len; i-- > 0;) {
+        const struct report_table *source = sources->pdata[i];
+        g_autoptr(GPtrArray) tables = make_tables(reports, csv, source);
+        g_autofree char *path = g_strdup_printf("%s/%s.csv", folder, source->spec.name);
+        if (!print_as(reports, csv, tables, path))
+            return false;
+    }
+    g_autofree char *page = g_build_filename(folder, PAGE_FILE, NULL);
+    g_autofree char *text = g_build_filename(folder, "report.md", NULL);
+    return reports_write(reports, html, page) && reports_write(reports, format_named("md"), text);
+}

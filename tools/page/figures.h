@@ -1,0 +1,30 @@
+/* Each entry's sums on each rank, and where its shortest and longest instances are. When there are
+ * too many, neighbouring ranks are taken together. */
+#pragma once
+
+#include "analysis/tally.h"
+#include "page/pack.h"
+
+struct instance {
+    uint64_t ns;
+    int64_t start_ns;
+    size_t rank; /* an index into the profile's */
+};
+
+struct extremes {
+    struct instance shortest, longest;
+};
+
+#define NO_EXTREMES ((struct extremes){{UINT64_MAX, INT64_MAX, 0}, {0, INT64_MAX, 0}})
+
+/* Ties go to the earlier. */
+void extremes_add(struct extremes *into, const struct extremes *from);
+
+struct figures *figures_new(void);
+void figures_free(struct figures *figures);
+
+/* `paths` and `extremes` are by path; the second is NULL for a rank with no events. */
+void figures_add_rank(struct figures *figures, const struct rank_profile *rank, size_t index,
+                      const struct path_tally *paths, const struct extremes *extremes);
+
+void figures_pack(const struct figures *figures, struct pack *pack);

@@ -1,0 +1,75 @@
+#include "page/html.h"
+
+#include "page/survey.h"
+
+/* What embed.cmake makes of web/: the page before its data, and after. */
+extern const unsigned char page_head[], page_tail[];
+
+enum cell_form {
+    FORM_NONE,
+    FORM_PLAIN,
+    FORM_WITH_BRIEF,
+};
+
+static void pack_cell(struct pack *pack, const struct cell *cell, enum cell_type type)
+{
+    bool has_brief = type == CELL_TEXT && cell->brief;
+    pack_integers(pack, !cell->is_set ? FORM_NONE : has_brief ? FORM_WITH_BRIEF : FORM_PLAIN);
+    if (!cell->is_set)
+        return;
+    if (type == CELL_TEXT)
+        pack_text(pack, cell->text);
+    else if (cell_is_real(type))
+        pack_real(pack, cell->real);
+    else
+        pack_integers(pack, cell->integer);
+    if (has_brief)
+        pack_text(pack, cell->brief);
+}
+
+static void pack_spec(struct pack *pack, const struct table *table)
+{
+    const struct table_spec *spec = table->spec;
+    pack_text(pack, spec->name);
+    pack_text(pack, spec->title);
+    pack_integers(pack, spec->is_record, spec->is_prose, MAX_PANELS);
+    for (int panel = 0; panel < MAX_PANELS; panel++)
+        pack_text(pack, spec->captions[panel]);
+    pack_integers(pack, table->columns);
+    for (const struct column *column = spec->columns; column->name; column++) {
+        pack_text(pack, column->name);
+        pack_text(pack, column->title);
+        pack_integers(pack, column->type, column->panels & PANEL_ALL, !!(column->panels & SIGNED));
+    }
+}
+
+/* Each row starts with its depth, and -1 ends them. */
+static void pack_rows(struct pack *pack, struct table *table, FILE *out)
+{
+    do
+        for (size_t r = 0; r < table->rows->len; r++) {
+            const struct row *row = table->rows->pdata[r];
+            pack_integers(pack, row->depth);
+            for (size_t i = 0; i < table->columns; i++)
+                pack_cell(pack, &row->cells[i], table->spec->columns[i].type);
+        }
+    while (!ferror(out) && table_next_batch(table));
+    pack_integers(pack, -1, table->rows_cut == SIZE_MAX ? -1 : (int64_t)table->rows_cut);
+}
+
+void render_html(FILE *out, const GPtrArray *tables, const struct render_options *options)
+{
+    fputs((const char *)page_head, out);
+    struct pack *pack = pack_open(out);
+    pack_text(pack, options->title);
+    pack_integers(pack, options->unit ? options->unit->digits : -1, tables->len);
+    for (size_t i = 0; i < tables->len; i++) {
+        pack_spec(pack, tables->pdata[i]);
+        pack_rows(pack, tables->pdata[i], out);
+    }
+    pack_integers(pack, options->survey != NULL);
+    if (options->survey)
+        survey_pack(options->survey, pack);
+    pack_close(pack);
+    fputs((const char *)page_tail, out);
+}

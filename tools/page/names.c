@@ -1,0 +1,63 @@
+#include "page/names.h"
+
+enum {
+    MAX_BARS = 64,
+    ALL_BUCKETS = HISTOGRAM_OCTAVES * HISTOGRAM_BUCKETS,
+};
+
+static uint64_t bucket_count(const struct histogram *histogram, size_t bucket)
+{
+    const uint64_t *octave = histogram->octaves[bucket / HISTOGRAM_BUCKETS];
+    return octave ? octave[bucket % HISTOGRAM_BUCKETS] : 0;
+}
+
+static uint64_t bucket_start_ns(size_t bucket)
+{
+    size_t octave = bucket / HISTOGRAM_BUCKETS;
+    return octave ? (HISTOGRAM_BUCKETS + bucket % HISTOGRAM_BUCKETS) << (octave - 1) : bucket;
+}
+
+static size_t bucket_of(uint64_t ns)
+{
+    size_t shift = g_bit_storage(ns | HISTOGRAM_BUCKETS) - 1 - HISTOGRAM_BITS;
+    return shift * HISTOGRAM_BUCKETS + (ns >> shift);
+}
+
+/* The bars that are not empty: count, start and width. A count of 0 ends them. */
+static void pack_histogram(const struct entry *entry, struct pack *pack)
+{
+    size_t first = bucket_of(entry->statistics.sums.min_ns);
+    size_t last = bucket_of(entry->statistics.sums.max_ns);
+    size_t joined = 1;
+    while (first + joined * MAX_BARS <= last)
+        joined *= 2;
+    for (size_t bar = first - first % joined; entry->durations && bar <= last; bar += joined) {
+        size_t end = MIN(bar + joined, ALL_BUCKETS);
+        uint64_t count = 0;
+        for (size_t bucket = bar; bucket < end; bucket++)
+            count += bucket_count(entry->durations, bucket);
+        if (count)
+            pack_integers(pack, count, bucket_start_ns(bar),
+                          bucket_start_ns(end) - bucket_start_ns(bar));
+    }
+    pack_integers(pack, 0);
+}
+
+void names_pack(const struct profile *profile, struct pack *pack)
+{
+    pack_integers(pack, profile->entries->len);
+    for (size_t i = 0; i < profile->entries->len; i++) {
+        const struct entry *entry = profile->entries->pdata[i];
+        pack_text(pack, entry->kind);
+        pack_text(pack, entry->name);
+        pack_text(pack, entry->brief);
+        pack_integers(pack, entry->use);
+        pack_histogram(entry, pack);
+    }
+    pack_integers(pack, profile->nodes->len);
+    for (size_t i = 0; i < profile->nodes->len; i++) {
+        const struct node *node = profile->nodes->pdata[i];
+        pack_integers(pack, node->parent ? (int64_t)node->parent->index : -1, node->entry->index,
+                      node->statistics.sums.calls, node->statistics.total_ns);
+    }
+}

@@ -1,0 +1,54 @@
+/* The events that a timeline shows one by one. When there are too many, the shortest go, a power of
+ * two at a time, so a range always outlasts what is inside it. */
+#pragma once
+
+#include <glib.h>
+#include <stdatomic.h>
+
+#include "page/pack.h"
+
+enum {
+    MAX_SPANS = 200000,
+    OCTAVES = 64,
+};
+
+enum span_form {
+    SPAN_CALL,  /* a range, mark or call of a thread */
+    SPAN_POLLS, /* whose `amount` is the time inside them */
+    SPAN_GPU,   /* whose `track` numbers the rank's streams */
+    SPAN_WAIT,  /* this and the next have no node */
+    SPAN_UNRECORDED,
+    SPAN_FORMS,
+};
+
+struct timeline_span {
+    int64_t start_ns, duration_ns;
+    int64_t amount; /* bytes */
+    uint32_t node;
+    uint16_t track; /* the thread */
+    uint16_t form;
+};
+
+/* Start it zeroed. */
+struct spans {
+    GMutex lock;
+    _Atomic int64_t shortest_ns; /* that is kept; 0 while all are */
+    size_t count;
+    struct octave {
+        uint8_t *encoded; /* each span against the last */
+        size_t bytes, capacity, count;
+        int64_t last_rank, last_lane, last_start_ns;
+    } octaves[OCTAVES];
+};
+
+static inline int64_t spans_shortest_ns(const struct spans *spans)
+{
+    /* A stale value only lets through some that spans_add then drops. */
+    return atomic_load_explicit(&spans->shortest_ns, memory_order_relaxed);
+}
+
+/* From any thread. `rank` is an index into the profile's. */
+void spans_add(struct spans *spans, size_t rank, const struct timeline_span *list, size_t count);
+
+void spans_pack(const struct spans *spans, struct pack *pack);
+void spans_destroy(struct spans *spans);

@@ -1,0 +1,28 @@
+/* The inner loop of the survey: one worker's share of the rows of one rank. */
+#pragma once
+
+#include "page/activity.h"
+#include "page/figures.h"
+#include "page/spans.h"
+
+struct gpu_stream {
+    uint32_t device, stream;
+};
+
+/* What the workers have handed in. */
+struct rank_survey {
+    size_t index; /* in the profile's ranks */
+    struct activity activity;
+    struct extremes *extremes; /* by path, until the rank ends */
+
+    GMutex lock; /* for the rest */
+    struct gpu_stream streams[MAX_STREAMS];
+    unsigned stream_count;
+    unsigned max_streams; /* the last of which also stands for any further ones */
+    bool has_further_streams;
+};
+
+/* As struct onlooker has them. */
+void *sweep_enter(struct rank_survey *whole, const struct rank_profile *rank, struct spans *spans);
+void sweep_rows(void *state, enum table_id table, const char *rows, size_t count);
+void sweep_leave(void *state);

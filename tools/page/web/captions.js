@@ -1,0 +1,141 @@
+// What the timeline says in words.
+import { el, greatest, hideTip, note, showTip } from "./dom.js";
+import { laneTitle, measure } from "./lanes.js";
+import { entryLink } from "./links.js";
+import { pathOf } from "./model.js";
+import { bytesText, counted, countText, momentText, percentText, timeText } from "./numbers.js";
+import { GUTTER } from "./paint.js";
+
+/** @typedef {import("./model.js").Run} Run */
+/** @typedef {import("./model.js").Span} Span */
+/** @typedef {import("./timeline.js").Timeline} Timeline */
+
+/** @type {Record<string, string>} */
+const COLOUR_NAMES = {
+  compute: "compute",
+  mpi: "MPI",
+  wait: "waiting",
+  cuda: "CUDA calls",
+  kernel: "kernels",
+  nccl: "NCCL",
+  copy: "copies",
+  idle: "idle or not recorded",
+};
+
+/** @param {Run} run */
+export function legend(run) {
+  const used = new Set(run.entries.map(({ colour }) => colour)).add("compute").add("idle");
+  if (used.has("mpi") || used.has("cuda")) used.add("wait");
+  return el(
+    "ul",
+    { class: "legend" },
+    ...Object.entries(COLOUR_NAMES).map(
+      ([colour, name]) =>
+        used.has(colour) && el("li", { style: `--colour: var(--${colour})` }, name),
+    ),
+  );
+}
+
+/** @param {Span} span */
+function spanFacts({ start, duration, form, amount, place }) {
+  return [
+    `${timeText(duration)}, from ${momentText(start, duration / 100)}`,
+    form === "polls"
+      ? `polls that found nothing, for ${timeText(amount)} in all`
+      : amount > 0 && bytesText(amount),
+    !!place?.parent && `in ${pathOf(place.parent)}`,
+  ];
+}
+
+/** @param {Timeline} timeline @param {PointerEvent} event */
+export function explainPoint(timeline, event) {
+  const { offsetX: x, offsetY: y } = event;
+  const { lane, isInside } = timeline.laneAt(y);
+  const span = timeline.spanAt(x, y);
+  timeline.canvas.style.cursor = span || (isInside && lane.isHead) ? "pointer" : "";
+  if (span?.place) return showTip(event, span.place.entry.label, ...spanFacts(span));
+  if (!isInside || lane.shares === undefined) return hideTip();
+  const [from, to] =
+    x < GUTTER ? [timeline.from, timeline.to] : [timeline.timeAt(x), timeline.timeAt(x + 1)];
+  const shares = measure(lane, from, to, 1).map(({ colour, top }, i, layers) => {
+    const share = top[0] - (i ? layers[i - 1].top[0] : 0);
+    return share > 0.0005 && `${percentText(100 * share)} ${COLOUR_NAMES[colour]}`;
+  });
+  const when = x < GUTTER ? "in this view" : `at ${momentText(from, to - from)}`;
+  showTip(event, laneTitle(lane), when, ...shares.reverse());
+}
+
+/** @param {Timeline} timeline */
+export function viewText(timeline) {
+  const { from, to, whole, ranks, run } = timeline;
+  const time = timeline.isZoomed() ? `${timeText(to - from)} of ` : "";
+  const some = timeline.rankList() ? `${countText(ranks.length)} of ` : "";
+  return `${time}${timeText(whole.to - whole.from)}, ${some}${counted(run.ranks.length, "rank")}`;
+}
+
+/** @param {Timeline} timeline */
+export function selectionNote({ selected }) {
+  const entry = selected?.span.place?.entry;
+  if (!entry) return undefined;
+  const facts = [`rank ${selected.rank.number}`, ...spanFacts(selected.span)];
+  return el(
+    "p",
+    { class: "selection" },
+    el("a", { href: entryLink(entry) }, entry.label),
+    ...facts.map((fact) => fact && el("span", {}, fact)),
+  );
+}
+
+/** @param {string} file */
+const shellWord = (file) =>
+  /^[\w.+][\w.+-]*$/.test(file) ? file : `'./${file.replaceAll("'", "'\\''")}'`;
+
+/**
+ * The command for a page of what is in view. Its times are on the ranks' own clocks.
+ * @param {Timeline} timeline
+ */
+function detailCommand({ from, to, ranks, run }) {
+  const shifts = ranks.flatMap(({ align }) => [align(from) - from, align(to) - to]);
+  const first = Math.max(Math.floor(from - greatest(shifts)), 0);
+  const last = Math.ceil(to + greatest(shifts.map((shift) => -shift)));
+  const [low, high] = [ranks[0].number, ranks[ranks.length - 1].number];
+  const list =
+    high - low + 1 === ranks.length
+      ? `${low}-${high}`
+      : ranks.map(({ number }) => number).join(",");
+  const selection = `--from ${first}ns --to ${last}ns --ranks ${list}`;
+  return `kprof-merge ${shellWord(run.file)} ${selection} -o detail.html`;
+}
+
+/** @param {Timeline} timeline */
+export function aggregationNote(timeline) {
+  const { mostSpans, shortestKept } = timeline.run;
+  const isNarrowed = timeline.isZoomed() || timeline.rankList();
+  return (
+    shortestKept > 0 &&
+    el(
+      "p",
+      { class: "aggregated" },
+      el("b", {}, "Aggregated. "),
+      `There are over ${countText(mostSpans)} events, so those shorter than `,
+      `${timeText(shortestKept)} show only as shares of time, `,
+      `in steps of ${timeText(timeline.ranks[0].binWidth)}. `,
+      isNarrowed
+        ? "For this view in more detail: "
+        : "Zoom in for the command that gives full detail.",
+      isNarrowed && el("code", {}, detailCommand(timeline)),
+    )
+  );
+}
+
+/** @param {Timeline} timeline */
+export function helpNote(timeline) {
+  const perLane = timeline.layout.lanes[0].ranks.length;
+  return note(
+    perLane > 1 && `Each line is the mean of ${perLane} ranks. `,
+    timeline.isCrowded()
+      ? "Drag a box to zoom, or click to list the ranks there."
+      : "Drag to zoom, and click a rank to open or close it.",
+    " Ctrl + wheel or W, S zooms; Shift + drag or A, D pans.",
+  );
+}

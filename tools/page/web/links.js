@@ -1,0 +1,95 @@
+// The addresses of the views, and which cells of a table lead to them. An address names things as
+// the run does, so it also holds in another report of that run.
+import { extremeOf } from "./model.js";
+
+/** @typedef {import("./model.js").Run} Run */
+/** @typedef {import("./model.js").Entry} Entry */
+/** @typedef {import("./model.js").Row} Row */
+
+/** @param {Record<string, string | number>} parts */
+export const address = (parts) =>
+  `#${new URLSearchParams(Object.entries(parts).map(([key, value]) => [key, `${value}`]))}`;
+
+/** @param {Entry} entry */
+export const entryLink = (entry) => address({ view: "entry", kind: entry.kind, name: entry.label });
+
+/**
+ * @param {Entry} entry
+ * @param {import("./model.js").Instance} [instance]
+ */
+export const instanceLink = (entry, instance) =>
+  instance?.rank &&
+  address({
+    kind: entry.kind,
+    name: entry.label,
+    rank: instance.rank.number,
+    at: instance.rank.align(instance.start),
+    for: instance.ns,
+  });
+
+/**
+ * @param {Run} run
+ * @param {unknown} label
+ * @param {unknown} [kind] may be left out where the label is enough
+ */
+export function findEntry(run, label, kind) {
+  const found = run.entriesByLabel.get(`${label}`) ?? [];
+  return found.find((entry) => entry.kind === kind) ?? (found.length === 1 ? found[0] : undefined);
+}
+
+/** The tables whose `name` is that of a kernel. */
+const KERNEL_TABLES = ["kernels", "top-kernels", "dispatches", "metrics-by-kernel"];
+
+/** The tables whose `name` is no range, call or kernel. */
+const UNLINKED_TABLES = ["counters", "log"];
+
+/** The columns that give one launch's length, and how those of its rank and start begin. */
+const LAUNCH_PREFIXES = new Map([
+  ["duration_ns", ""],
+  ["min_ns", "min_"],
+  ["max_ns", "max_"],
+]);
+
+/** @param {Run} run @param {string} table @param {Row} row */
+function entryOfRow(run, table, { cells, briefs }) {
+  if (UNLINKED_TABLES.includes(table) || cells.name === undefined) return undefined;
+  if (table.startsWith("metrics") && !KERNEL_TABLES.includes(table)) {
+    return findEntry(run, `${cells.name}`.split("/").pop(), "range");
+  }
+  const label = cells.parameters
+    ? `${cells.name} [${cells.parameters}]`
+    : (briefs?.name ?? cells.name);
+  const kind = KERNEL_TABLES.includes(table) ? "kernel" : table === "steps" ? "step" : cells.kind;
+  return (
+    findEntry(run, label, kind) ?? run.entries.find((e) => e.label !== e.name && e.name === label)
+  );
+}
+
+/** @param {Run} run @param {string} table @param {Row} row @param {string} column */
+export function cellLink(run, table, row, column) {
+  const { cells } = row;
+  if (cells[column] === undefined) return undefined;
+  if (/^(min_|max_)?rank$/.test(column) && run.ranksByNumber.has(Number(cells[column]))) {
+    return address({ ranks: `${cells[column]}` });
+  }
+  if (table === "frames" && column === "frame") {
+    return address({
+      from: Number(cells.start_ns),
+      to: Number(cells.start_ns) + Number(cells.max_ns),
+    });
+  }
+  const prefix = KERNEL_TABLES.includes(table) ? LAUNCH_PREFIXES.get(column) : undefined;
+  const isExtreme = table === "summary" && /^call_(min|max)_ns$/.test(column);
+  const entry =
+    (column === "name" || isExtreme || prefix !== undefined) && entryOfRow(run, table, row);
+  if (!entry) return undefined;
+  if (column === "name") return entryLink(entry);
+  if (isExtreme) {
+    return instanceLink(entry, extremeOf(entry, column === "call_min_ns" ? "shortest" : "longest"));
+  }
+  return instanceLink(entry, {
+    ns: Number(cells[column]),
+    start: Number(cells[`${prefix}start_ns`]),
+    rank: run.ranksByNumber.get(Number(cells[`${prefix}rank`])),
+  });
+}

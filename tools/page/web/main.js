@@ -1,0 +1,105 @@
+// Reads the data, and shows the view that the address names.
+import { countersCard } from "./counters.js";
+import { button, el, fill, hideTip, note, pagePart } from "./dom.js";
+import { entryView } from "./entry.js";
+import { address, findEntry } from "./links.js";
+import { readReport } from "./model.js";
+import { overview, programOf } from "./overview.js";
+import { tableCard } from "./tables.js";
+import { Timeline } from "./timeline.js";
+import { Unpacker } from "./unpack.js";
+
+/** @typedef {import("./model.js").Report} Report */
+
+/**
+ * Follows the system until the button is pressed.
+ * @param {() => void} changed
+ */
+function themeButton(changed) {
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const { classList } = document.documentElement;
+  /** @param {boolean} [isDark] */
+  const choose = (isDark) => {
+    classList.toggle("dark", isDark);
+    changed();
+  };
+  system.onchange = () => choose(system.matches);
+  choose(system.matches);
+  return button("◐", () => choose(), "Light or dark");
+}
+
+/** @param {Report} report @param {Node} theme */
+function navigation({ run, tables }, theme) {
+  /** @param {string} text @param {Record<string, string>} parts */
+  const item = (text, parts) => el("a", { href: address(parts) }, text);
+  return [
+    el("header", {}, el("b", {}, "kprof"), theme),
+    item("Overview", {}),
+    run && tables.has("metrics-by-range") && item("Counters side by side", { view: "counters" }),
+    el("h2", {}, "Tables"),
+    ...[...tables.values()].map(({ name, title }) => item(title, { view: "table", name })),
+  ];
+}
+
+/** @param {Report} report @param {URLSearchParams} parts @param {Timeline | undefined} timeline */
+function viewOf(report, parts, timeline) {
+  const { run, tables } = report;
+  const view = parts.get("view");
+  if (!view && run) return overview(report, run, timeline?.element ?? false);
+  if (!view) {
+    const cards = [...tables.values()].map((table) => tableCard(run, table));
+    return [
+      el("header", {}, el("h1", {}, report.title)),
+      ...(cards.length ? cards : [note("No rows.")]),
+    ];
+  }
+  const entry = view === "entry" && run && findEntry(run, parts.get("name"), parts.get("kind"));
+  if (entry) return entryView(report, run, entry);
+  const table = tables.get(view === "counters" ? "metrics-by-range" : (parts.get("name") ?? ""));
+  if (view === "counters" && run && table) return [countersCard(run, table)];
+  // A table of its own can be sorted, whatever it is elsewhere.
+  if (view === "table" && table)
+    return [tableCard(run, { ...table, isProse: false }, { limit: 100 })];
+  return [
+    note(
+      "This report has nothing at that address. ",
+      el("a", { href: "#" }, "Go to the overview."),
+    ),
+  ];
+}
+
+/** @param {Report} report @param {Timeline | undefined} timeline */
+function showView(report, timeline) {
+  const parts = new URLSearchParams(location.hash.slice(1));
+  const current = parts.has("view") ? location.hash : "#";
+  hideTip();
+  fill(pagePart("main"), viewOf(report, parts, timeline));
+  for (const link of pagePart("nav").querySelectorAll("a")) {
+    link.setAttribute("aria-current", `${link.getAttribute("href") === current}`);
+  }
+  scrollTo(0, 0);
+  if (!timeline?.element.isConnected) return;
+  timeline.follow(parts);
+  if (location.hash.length > 1) timeline.element.scrollIntoView({ block: "nearest" });
+}
+
+async function start() {
+  const report = readReport(await Unpacker.open(pagePart("#data").textContent ?? ""));
+  const timeline = report.run?.ranks.length ? new Timeline(report.run) : undefined;
+  document.title = [programOf(report), report.title].filter(Boolean).join(" · ");
+  fill(
+    pagePart("nav"),
+    navigation(
+      report,
+      themeButton(() => timeline?.repaint()),
+    ),
+  );
+  onhashchange = () => showView(report, timeline);
+  showView(report, timeline);
+}
+
+fill(pagePart("main"), [note("Loading…")]);
+start().catch((error) => {
+  fill(pagePart("main"), [note(`This report cannot be shown: ${error.message}`)]);
+  reportError(error);
+});

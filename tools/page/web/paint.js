@@ -1,0 +1,196 @@
+// Draws the timeline's lanes on a canvas.
+import { clamp, el, penOf } from "./dom.js";
+import { firstEndingFrom, measure } from "./lanes.js";
+import { momentText, roundStep } from "./numbers.js";
+
+/** @typedef {import("./lanes.js").Lane} Lane */
+/** @typedef {import("./model.js").Span} Span */
+
+/** In pixels: the room for the lanes' labels, and for the axis. */
+export const GUTTER = 124;
+export const AXIS_HEIGHT = 24;
+
+export class Painter {
+  /**
+   * Clears the canvas, and sizes it for the screen.
+   * @param {HTMLCanvasElement} canvas @param {number} height
+   * @param {number} from @param {number} to
+   */
+  constructor(canvas, height, from, to) {
+    this.width = Math.max(canvas.clientWidth - GUTTER, 1);
+    this.height = height;
+    this.from = from;
+    this.to = to;
+    canvas.style.height = `${height}px`;
+    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+    canvas.height = Math.round(height * devicePixelRatio);
+    this.pen = penOf(canvas);
+    this.pen.scale(devicePixelRatio, devicePixelRatio);
+    this.pen.translate(GUTTER, 0);
+    this.pen.imageSmoothingEnabled = false;
+    this.pen.textBaseline = "middle";
+    this.image = new ImageData(this.width, height);
+    this.font = getComputedStyle(canvas).fontFamily;
+    /** @type {Map<string, string>} */
+    this.colours = new Map();
+  }
+
+  /** @param {number} ns */
+  x(ns) {
+    return clamp(((ns - this.from) / (this.to - this.from)) * this.width, -2, this.width + 2);
+  }
+
+  /** @param {string} name in theme.css */
+  colour(name) {
+    const colour =
+      this.colours.get(name) ??
+      getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+    this.colours.set(name, colour);
+    return colour;
+  }
+
+  /** @param {string} name in theme.css */
+  rgb(name) {
+    return [1, 3, 5].map((at) => parseInt(this.colour(name).slice(at, at + 2), 16));
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} x
+   * @param {number} y
+   * @param {string} colour
+   * @param {number} weight
+   */
+  write(text, x, y, colour, weight = 400) {
+    this.pen.font = `${weight} 11px ${this.font}`;
+    this.pen.fillStyle = this.colour(colour);
+    this.pen.fillText(text, x, y);
+  }
+
+  axis() {
+    const { pen, from, to, width } = this;
+    const size = Math.max(Math.abs(from), Math.abs(to));
+    const step = roundStep(((to - from) * 96) / width);
+    pen.clearRect(-GUTTER, 0, GUTTER + width, AXIS_HEIGHT);
+    for (let tick = Math.ceil(from / step); tick * step <= to; tick++) {
+      const x = Math.round(this.x(tick * step));
+      const text = momentText(tick * step, step, size);
+      pen.globalCompositeOperation = "destination-over";
+      pen.fillStyle = this.colour("line");
+      pen.fillRect(x, 6, 1, this.height);
+      pen.globalCompositeOperation = "source-over";
+      if (x + 4 + text.length * 6.5 < width) this.write(text, x + 5, 12, "muted");
+    }
+  }
+
+  /**
+   * Each column is a stack of colours. A lane too low for that shows their blend.
+   * @param {Pick<Lane, "ranks" | "shares" | "height">} lane @param {number} y
+   */
+  shares(lane, y) {
+    const { width: columns, height: rows, data } = this.image;
+    const levels = lane.height < 10 ? 1 : lane.height;
+    const layers = measure(lane, this.from, this.to, columns);
+    const [a, b, c] = layers.map(({ top }) => top);
+    const [ofA, ofB, ofC, idle] = [...layers.map(({ colour }) => colour), "idle"].map((name) =>
+      this.rgb(name),
+    );
+    const first = Math.max(y, 0);
+    for (let row = first; row < Math.min(y + lane.height, rows); row++) {
+      const start = row * columns * 4;
+      if (levels === 1 && row > first) {
+        data.copyWithin(start, start - columns * 4, start);
+        continue;
+      }
+      const level = levels === 1 ? 0 : y + lane.height - 1 - row;
+      for (let x = 0; x < columns; x++) {
+        const toA = clamp(a[x] * levels - level, 0, 1);
+        const toB = clamp(b[x] * levels - level, 0, 1);
+        const toC = clamp(c[x] * levels - level, 0, 1);
+        for (let i = 0; i < 3; i++) {
+          data[start + 4 * x + i] =
+            toA * ofA[i] + (toB - toA) * ofB[i] + (toC - toB) * ofC[i] + (1 - toC) * idle[i];
+        }
+        data[start + 4 * x + 3] = 255;
+      }
+    }
+  }
+
+  /** Puts all lanes of shares on the canvas at once. */
+  showShares() {
+    const { width, height } = this.image;
+    const sheet = el("canvas", { width: `${width}`, height: `${height}` });
+    penOf(sheet).putImageData(this.image, 0, 0);
+    this.pen.drawImage(sheet, 0, 0);
+  }
+
+  /**
+   * Calls `draw` for those in view. Of several within one pixel, that is the first, and any that
+   * goes on beyond it.
+   * @param {Span[]} spans @param {number} from @param {number} to
+   * @param {(span: Span, left: number, right: number) => void} draw
+   */
+  eachVisible(spans, from, to, draw) {
+    let drawnTo = -Infinity;
+    for (let i = firstEndingFrom(spans, from); i < spans.length && spans[i].start <= to; i++) {
+      const span = spans[i];
+      const right = this.x(Math.min(span.start + span.duration, to));
+      if (right < drawnTo) continue;
+      const left = Math.max(this.x(Math.max(span.start, from)), 0);
+      draw(span, left, Math.max(right, left + 0.6));
+      drawnTo = Math.max(right, left + 0.6);
+    }
+  }
+
+  /** @param {string} text @param {number} left @param {number} right @param {number} y */
+  caption(text, left, right, y) {
+    const room = right - left - 8;
+    const whole = this.pen.measureText(text).width;
+    const count = Math.floor((text.length * (room - 10)) / whole);
+    if (whole > room && count < 3) return;
+    this.pen.fillStyle = this.colour("ink-on-colour");
+    this.pen.fillText(whole > room ? `${text.slice(0, count)}…` : text, left + 4, y, room);
+  }
+
+  /**
+   * The part of a call that it spent waiting is underlined.
+   * @param {Lane} lane
+   * @param {number} y
+   */
+  spans({ spans = [], waits = [], height }, y) {
+    const { pen } = this;
+    pen.font = `500 11px ${this.font}`;
+    this.eachVisible(spans, this.from, this.to, ({ place, form, start, duration }, left, right) => {
+      if (!place) return;
+      pen.fillStyle = this.colour(place.entry.shade);
+      pen.globalAlpha = form === "polls" ? 0.6 : 1;
+      pen.fillRect(left, y, right - left - (right - left > 4 ? 1 : 0), height);
+      pen.globalAlpha = 1;
+      if (right - left > 24) this.caption(place.entry.label, left, right, y + height / 2);
+      if (!["mpi", "cuda"].includes(place.entry.kind) || right - left < 1) return;
+      pen.fillStyle = this.colour("wait");
+      this.eachVisible(
+        waits,
+        Math.max(start, this.from) + 1,
+        Math.min(start + duration, this.to) - 1,
+        (_, from, to) => pen.fillRect(from, y + height - 3, to - from, 3),
+      );
+    });
+  }
+
+  /** @param {Span} span @param {number} y @param {number} height */
+  outline({ start, duration }, y, height) {
+    if (start > this.to || start + duration < this.from) return;
+    const left = Math.max(this.x(start), 0);
+    this.pen.strokeStyle = this.colour("ink");
+    this.pen.lineWidth = 2;
+    this.pen.strokeRect(left - 1, y - 1, this.x(start + duration) - left + 2, height + 2);
+  }
+
+  /** @param {Lane} lane @param {number} y @param {boolean} isOpen */
+  label({ label, height, isHead }, y, isOpen) {
+    const middle = y + Math.max(height / 2, 5);
+    if (isHead) this.write(isOpen ? "▾" : "▸", -GUTTER, middle, "muted");
+    if (label) this.write(label, 14 - GUTTER, middle, isHead ? "ink" : "muted", isHead ? 600 : 400);
+  }
+}
