@@ -18,7 +18,7 @@ MAY_INCLUDE = {
     "store": FOUNDATION | {"common", "spool"},
     "analysis": FOUNDATION | {"common", "store"},
     "render": {"base", "common"},
-    "page": FOUNDATION | {"analysis", "common", "render", "store"},
+    "page": FOUNDATION | {"analysis", "common", "render", "spool", "store"},
     "command": COMMAND, "export": COMMAND, "diff": COMMAND,
     "merge": COMMAND, "write": COMMAND, "metrics": COMMAND | {"cuda"},
     "run": {"base"}, "reference": FOUNDATION,
@@ -33,7 +33,9 @@ def faults(root):
         for path in (root / top).rglob("*.[ch]"):
             layer = top if path.parent.name == top else path.relative_to(root).parts[1]
             for quote, header in re.findall(r'#include ([<"])(.*)[>"]', path.read_text()):
-                if quote == '"' and header.split("/")[0] not in MAY_INCLUDE[layer] | {layer} or any(
+                # One with no folder is the file's neighbour, or is generated.
+                folder = header.split("/")[0] if quote == '"' and "/" in header else layer
+                if folder not in MAY_INCLUDE[layer] | {layer} or any(
                         re.fullmatch(vendor, header) and layer not in home
                         for vendor, home in VENDOR_HOME.items()):
                     yield f"{path.relative_to(root)} may not include {header}"
