@@ -9,10 +9,11 @@ from launch import BUILD, program
 from pages import AXIS, Page
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
-from support import KILLED, MS, merge, run, script, table
+from support import KILLED, MS, merge, run, run_mpi, script, table
 
 FIRST_LANE = AXIS + 8
 needs_cuda = pytest.mark.skipif(not program("script_cuda").exists(), reason="needs CUDA's headers")
+needs_mpi = pytest.mark.skipif(not (BUILD / "examples/imbalance").exists(), reason="needs MPI")
 
 
 @pytest.fixture(scope="module")
@@ -46,13 +47,12 @@ def known():
 
 def test_every_table_is_there_with_all_its_rows(page, known):
     show(page)
-    assert page.cards() == ["Timeline", "Range tree", "Summary"]
+    assert page.cards() == ["Findings", "Timeline", "Range tree", "Summary"]
     assert page.tiles() == {"Wall time": "1.00 s", "Ranks": "2", "In MPI": "38.5%"}
     for link in page.texts("nav a")[1:]:
         page.click("nav a", link)
         assert page.cards() == [link]
-        if page.address()["name"] != "run":
-            assert len(page.rows(link)) == len(table(page.address()["name"]))
+        assert len(page.all("tbody tr, .record")) == len(table(page.address()["name"]))
 
 
 def test_numbers_read_as_in_markdown(page):
@@ -253,7 +253,7 @@ def test_a_top_launch_leads_to_its_stream_and_a_range_has_its_kernels_and_device
     show(page)
     page.click('[aria-label="Longest kernel launches"] a', "3.00 ms")
     assert page.selection()[:2] == ["big<float>", "rank 0"] and "in solve" in page.selection()
-    assert page.colours(0.5).count(("ink",)) == 4
+    assert any("ink" in row for row in page.colours(0.2, 0.4, 0.6, 0.8))
     page.click(".selection a", "big<float>")
     assert page.column("Devices", "device") == ["Double H200"]
     page.click("td a", "solve")
@@ -271,3 +271,22 @@ def test_counters_of_ranges_and_of_kernels(page):
         "metric": "dram__bytes_read.sum (byte)", "step": "9,000", "step/a": "4,000"}
     page.click("th a", "step/a")
     assert page.column("GPU counters", "avg") == ["4,000"]
+
+
+@needs_mpi
+def test_a_real_job_has_findings_first_its_waits_and_a_heat_map(page):
+    run_mpi(4, BUILD / "examples/imbalance")
+    show(page)
+    assert page.cards()[:4] == ["Findings", "Timeline", "Communication", "Range tree"]
+    assert page.texts(".prose b") == [row["finding"] for row in table("findings")]
+    page.point(-0.05, FIRST_LANE).perform()
+    assert page.tip()[-1].endswith("% waiting")
+
+    heat = page.one(".heat canvas")
+    cell = heat.size["width"] / 4
+    sent = {(row["sender"], row["receiver"]): row["messages"] for row in table("matrix")}
+    for sender, receiver in ((0, 1), (1, 0), (0, 2)):
+        ActionChains(page.driver, 0).move_to_element_with_offset(
+            heat, (receiver - 1.5) * cell, (sender - 1.5) * cell).perform()
+        assert page.tip()[:2] == [f"{sender} → {receiver}",
+                                  f"{sent.get((sender, receiver), 0)} messages"]

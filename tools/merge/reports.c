@@ -49,7 +49,7 @@ static struct table *table_from(struct reports *reports, const struct report_tab
     table = table_new(&source->spec);
     g_hash_table_insert(reports->tables, (void *)source, table);
     source->fill(table, &reports->report);
-    if (!strcmp(source->spec.name, "matrix") && reports->survey && !table->has_failed)
+    if (source == &matrix_table && reports->survey && !table->has_failed)
         table->has_failed = !survey_finish(reports->survey, table);
     return table;
 }

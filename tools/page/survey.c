@@ -131,14 +131,14 @@ struct wait_listener survey_listener(struct survey *survey)
 bool survey_finish(struct survey *survey, const struct table *matrix)
 {
     survey->heat_map = heat_map_new(matrix);
-    return true;
+    return survey->ranks->len == 0 || report_clock(survey->report, 0);
 }
 
 static void pack_rank(const struct survey *survey, const struct rank_survey *whole,
                       struct pack *pack)
 {
     const struct rank_profile *rank = profile_rank(survey->report->profile, whole->index);
-    const struct host_clock *clock = &(struct host_clock){0};
+    const struct host_clock *clock = report_clock(survey->report, whole->index);
     pack_integers(pack, rank->process.rank, rank->from_ns, rank->to_ns, clock->offset_ns);
     pack_real(pack, clock->drift);
     pack_text(pack, rank->process.host);
@@ -162,8 +162,5 @@ void survey_pack(const struct survey *survey, struct pack *pack)
         pack_rank(survey, survey->ranks->pdata[i], pack);
     spans_pack(&survey->spans, pack);
     figures_pack(survey->figures, pack);
-    if (survey->heat_map)
-        heat_map_pack(survey->heat_map, pack);
-    else
-        pack_integers(pack, 0, 0, 1, 0, 0);
+    heat_map_pack(survey->heat_map, pack);
 }
