@@ -16,11 +16,13 @@ COLUMNS = {
     "ranges": EVENT,
     "mpi": EVENT + [("bytes", "i8"), ("request", "u4"), ("peer", "i4"), ("tag", "i4"),
                     ("comm", "u4")],
+    "polls": EVENT + [(name, "u8") for name in ("calls", "total_ns", "min_ns", "max_ns")],
 }
 START_NS = 10**12
 
-# A path such as "step/solve/MPI_Barrier", and nanoseconds from the run's start.
-Span = namedtuple("Span", "path start end thread flags", defaults=(0, 0))
+# A path such as "step/solve/MPI_Barrier", and nanoseconds from the run's start. With `polls`, it
+# is a run of that many, of 10 ns each.
+Span = namedtuple("Span", "path start end thread flags polls", defaults=(0, 0, 0))
 
 
 def in_turn(*lengths, start=0, inside=""):
@@ -36,7 +38,7 @@ def in_turn(*lengths, start=0, inside=""):
 
 
 def rank_tables(spans):
-    tables = {"paths": [(0, 0, 0, "", "")], "ranges": [], "mpi": []}
+    tables = {"paths": [(0, 0, 0, "", "")], "ranges": [], "mpi": [], "polls": []}
     numbers = {"": 0}
 
     def number(path):
@@ -50,7 +52,9 @@ def rank_tables(spans):
     for span in spans:
         event = (START_NS + span.start, span.end - span.start, number(span.path), span.thread,
                  span.flags)
-        if tables["paths"][event[2]][3] == "mpi":
+        if span.polls:
+            tables["polls"].append((*event, span.polls, 10 * span.polls, 10, 10))
+        elif tables["paths"][event[2]][3] == "mpi":
             tables["mpi"].append((*event, 0, 0, -1, -1, 0))
         else:
             tables["ranges"].append(event)
@@ -60,7 +64,7 @@ def rank_tables(spans):
 def draw(file, *ranks):
     """Each rank is its spans, in the order in which they are to be stored."""
     with h5py.File(file, "w") as trace:
-        trace.attrs.update(kprof_format=1, ranks=len(ranks), start_unix_ns=START_NS, run_id=file)
+        trace.attrs.update(kprof_format=2, ranks=len(ranks), start_unix_ns=START_NS, run_id=file)
         for rank, spans in enumerate(ranks):
             end_ns = START_NS + max(span.end for span in spans)
             process = (rank, len(ranks), 1, START_NS, START_NS, end_ns, 0, 0, "exited", "host",

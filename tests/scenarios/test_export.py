@@ -88,6 +88,18 @@ def test_what_starts_and_ends_together_still_nests(read):
                                                ["MPI_Barrier", "inner", "next", "outer"])
 
 
+@BOTH
+def test_runs_of_polls_lie_beside_their_thread(read):
+    draw("run.h5", [Span("work", 50, 300), Span("MPI_Test", 0, 100, polls=5),
+                    Span("MPI_Iprobe", 20, 120, polls=4), Span("MPI_Test", 400, 410, polls=1)])
+    found = {piece.name: piece for piece in read()}
+    assert {name: piece.args for name, piece in found.items()} == {
+        "work": {}, "MPI_Test": {}, "MPI_Test (polling)": {"calls": 5, "total_ns": 50},
+        "MPI_Iprobe (polling)": {"calls": 4, "total_ns": 40}}
+    assert found["MPI_Test"].track == found["work"].track
+    assert len({piece.track for piece in found.values()}) == 3
+
+
 def test_a_range_around_very_many_others_stays_on_their_track():
     script("push all repeat 2 [ push half repeat 70000 [ push a pop ] pop ] pop")
     timeline = Timeline()

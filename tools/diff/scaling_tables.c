@@ -114,7 +114,7 @@ const struct diff_table scaling_table = {
         .title = "Scaling",
         .captions =
             {
-                "Against the fewest ranks. Below 90% of the ideal speed-up, the limit is the POP "
+                "Speed-up, against the fewest ranks. Below 90% of the ideal, the limit is the POP "
                 "factor that has fallen furthest.",
                 "The POP factors. Global = parallel × computation, and parallel = load balance × "
                 "communication.",
