@@ -5,6 +5,8 @@ option(KPROF_WITH_MPI "Wrap MPI; the tools and kprof.h need none" ON)
 option(KPROF_WITH_CUDA "Build the CUDA module if the toolkit and CUPTI are found" ON)
 option(KPROF_ZLIB_ONLY "Use zlib even where ISA-L and libdeflate are installed" OFF)
 option(KPROF_WERROR "Treat warnings as errors" OFF)
+set(KPROF_OTHER_MPICC "mpicc.mpich;mpicc.openmpi" CACHE STRING
+  "Compilers of further MPIs to build libkprof for; a bare name that is not found is skipped")
 set(KPROF_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)

@@ -27,6 +27,7 @@ endif()
 add_program(script_cuda "${SCRIPT};programs/script_cuda.c" kprof::kprof driver_double)
 add_program(script_cuda_static "${SCRIPT};programs/script_cuda.c" ${KPROF_LIB}/libkprof.a driver_double)
 add_dependencies(script_cuda_static kprof_libraries)
+set_target_properties(script_cuda_static PROPERTIES LINK_DEPENDS $<TARGET_FILE:kprof_archive>)
 
 add_program(nvtx programs/nvtx.c kprof::kprof cuda_headers)
 foreach(name nvtx_plugin nvtx_tool)

@@ -157,12 +157,14 @@
     X(row, F64, value_max, "")
 
 #define SKIPPED_COLUMNS(X, row) \
-    X(row, I64, until_ns, "Where recording resumed, or the `until_ns` of `totals`; rows with one value count what was left out since the value before") \
+    X(row, I64, until_ns, "Where recording resumed, or the `until_ns` of `totals`; rows with one value count what that pause or the flight recorder left out") \
     X(row, I64, count, "How many rows") \
-    X(row, U32, comm, "As in `mpi`; 0 means that not all rows were counted") \
+    X(row, U32, comm, "As in `mpi`; if `path` is 0 too, not all rows were counted") \
     X(row, I32, peer, "") \
     X(row, I32, tag, "") \
-    X(row, U32, flags, "Without `EXTRA`")
+    X(row, U32, flags, "Without `EXTRA`") \
+    X(row, U64, nccl_comm, "For rows of `nccl`, their `comm`") \
+    X(row, U32, path, "For rows of `nccl`, their path; else 0")
 
 #define STOP_COLUMNS(X, row) \
     X(row, TEXT, role, "Of a thread: its innermost `range`; its open `call`, run of `polls` or else `last` call; each request or message `awaited` by that. Of the rank: each other `pending` request, and each live `comm`") \
@@ -231,7 +233,7 @@
     X(CALLERS, 44, callers, caller_row, CALLER_COLUMNS, 0, "Further return addresses of MPI calls, with `ASYNC_TRACE_CALLERS`") \
     X(TOTALS, 45, totals, total_row, TOTAL_COLUMNS, 0, "The sums, by path, of the old events that the flight recorder let go") \
     X(STOPS, 46, stops, stop_row, STOP_COLUMNS, 0, "Where a rank stood that had not ended in good order, whether or not recording was paused") \
-    X(SKIPPED, 47, skipped, skipped_row, SKIPPED_COLUMNS, 0, "How many messages and collectives a pause or the flight recorder left out of `mpi`, so that the later ones can be matched")
+    X(SKIPPED, 47, skipped, skipped_row, SKIPPED_COLUMNS, 0, "How many messages and collectives a pause or the flight recorder left out of `mpi` and `nccl`, so that the later ones can be matched")
 
 #define EVENT_FLAGS(X) \
     X(EXTRA, 1, "A further message or request of a call; not a call itself") \
@@ -268,6 +270,15 @@ enum {
 };
 
 #define STATE_EXITED "exited"
+#define STATE_RUNNING "running"
+
+#define ROLE_RANGE "range"
+#define ROLE_CALL "call"
+#define ROLE_POLLS "polls"
+#define ROLE_LAST "last"
+#define ROLE_AWAITED "awaited"
+#define ROLE_PENDING "pending"
+#define ROLE_COMM "comm"
 
 /* A cause in `losses` that starts like one of these stands for holes at unknown places. */
 #define CAUSE_DROPPED "events dropped"
@@ -336,6 +347,12 @@ struct table_schema {
 };
 
 extern const struct table_schema schema[TABLE_COUNT];
+
+/* Its last sign of life, since 1970. Not an integer, so that a damaged row cannot overflow it. */
+static inline double process_alive_unix_ns(const struct process_row *process)
+{
+    return (double)process->start_unix_ns + ((double)process->end_ns - (double)process->start_ns);
+}
 
 /* The address of a TEXT column's pointer in a row. */
 static inline const char **column_text(const struct column_schema *column, const void *row)

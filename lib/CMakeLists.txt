@@ -5,7 +5,8 @@ find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
 # What the recorder and the tools share.
 add_library(kprof_base OBJECT
   base/background.c base/clock.c base/demangle.c base/elf_file.c base/escape.c base/files.c
-  base/intlist.c base/message.c base/settings.c base/value_types.c ../hdf5_schema/schema.c)
+  base/intlist.c base/message.c base/mpi_abi.c base/patience.c base/proc.c base/settings.c
+  base/value_types.c ../hdf5_schema/schema.c)
 target_include_directories(kprof_base SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(kprof_base PUBLIC ${IBERTY_LIBRARY} Threads::Threads)
 add_library(kprof_format OBJECT spool/chunk.c spool/definition.c spool/directory.c spool/shuffle.c)
@@ -20,11 +21,12 @@ else()
 endif()
 
 add_library(kprof_recorder OBJECT
-  spool/spool.c
-  record/ancestors.c record/api.c record/blocks.c record/captures.c record/drain.c record/frames.c
-  record/identity.c record/installed.c
-  record/modules.c record/paths.c record/process.c record/recorder.c record/texts.c
-  record/thread.c record/writer.c
+  spool/journal.c spool/mirror.c spool/pages.c spool/segments.c spool/skips.c spool/spool.c
+  spool/totals.c
+  record/ancestors.c record/api.c record/blocks.c record/callers.c record/captures.c record/config.c
+  record/drain.c record/frames.c record/identity.c record/modules.c record/paths.c record/process.c
+  record/quota.c record/recorder.c record/seating.c record/texts.c record/thread.c
+  record/torch_names.c record/writer.c
   gpu/attach.c gpu/filter.c gpu/metrics.c gpu/work.c inject/setup.c
   nvtx/detached.c nvtx/handlers.c nvtx/payloads.c
   log/format.c log/lines.c log/logger.c log/sinks.c log/stack.c
@@ -36,10 +38,12 @@ if(NVTX_INCLUDE_DIR)
 else()
   target_sources(kprof_recorder PRIVATE steps/nvtx_absent.c)
 endif()
-target_include_directories(kprof_recorder SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
-target_compile_definitions(kprof_recorder PRIVATE
-  KPROF_NO_INLINE LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}" BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}")
-target_compile_options(kprof_recorder PRIVATE -fno-plt)
+
+add_library(kprof_in_process INTERFACE)
+target_include_directories(kprof_in_process SYSTEM INTERFACE ${UTHASH_INCLUDE_DIR})
+target_compile_definitions(kprof_in_process INTERFACE KPROF_NO_INLINE)
+target_compile_options(kprof_in_process INTERFACE -fno-plt)
+target_link_libraries(kprof_recorder PRIVATE kprof_in_process)
 
 # Defines <prefix>_SONAME and <prefix>_DIR, for a library that is opened at run time.
 function(define_library_location target prefix library)
@@ -53,37 +57,6 @@ function(define_library_location target prefix library)
   set(${prefix}_SONAME ${CMAKE_MATCH_1} CACHE INTERNAL "")
 endfunction()
 
-if(KPROF_WITH_MPI)
-  list(GET MPI_C_LIBRARIES 0 mpi_library)
-  define_library_location(kprof_recorder MPI ${mpi_library})
-  target_include_directories(kprof_recorder SYSTEM PRIVATE ${MPI_C_INCLUDE_DIRS})
-  target_sources(kprof_recorder PRIVATE
-    mpi/comms.c mpi/lifecycle.c mpi/messages.c mpi/payloads.c mpi/pending.c mpi/pmpi.c
-    mpi/wrappers.c)
-endif()
-
-set(objects
-  $<TARGET_OBJECTS:kprof_base> $<TARGET_OBJECTS:kprof_format> $<TARGET_OBJECTS:kprof_recorder>)
-set(dependencies ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-
-# Never unloaded, since its thread and its exit handler outlive a dlclose.
-add_library(kprof_shared SHARED ${objects})
-target_link_libraries(kprof_shared PRIVATE ${dependencies})
-target_link_options(kprof_shared PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/link/exports.map LINKER:-z,nodelete)
-set_target_properties(kprof_shared PROPERTIES
-  OUTPUT_NAME kprof SUFFIX .so.${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${KPROF_LIB}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/link/exports.map)
-
-# One object with its internal names made local, so that they cannot clash with a program's.
-add_custom_command(OUTPUT whole.o
-  COMMAND ${CMAKE_LINKER} -r -o whole.o ${objects} ${IBERTY_LIBRARY}
-  COMMAND ${CMAKE_OBJCOPY} --wildcard -G kprof_* -G MPI_* whole.o
-  DEPENDS kprof_base kprof_format kprof_recorder ${objects} COMMAND_EXPAND_LISTS VERBATIM)
-add_library(kprof_archive STATIC ${CMAKE_CURRENT_BINARY_DIR}/whole.o)
-set_target_properties(kprof_archive PROPERTIES
-  OUTPUT_NAME kprof-static ARCHIVE_OUTPUT_DIRECTORY ${KPROF_LIB} LINKER_LANGUAGE C)
-
 # libkprof.so and libkprof.a are linker scripts that put link/keep.c in front of the library.
 function(add_keep_object name bindir)
   add_library(${name} OBJECT link/keep.c)
@@ -91,10 +64,8 @@ function(add_keep_object name bindir)
 endfunction()
 add_keep_object(kprof_keep_built ${KPROF_BIN})
 add_keep_object(kprof_keep_installed ${CMAKE_INSTALL_FULL_BINDIR})
-add_custom_command(OUTPUT ${KPROF_LIB}/kprof-keep.o
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_OBJECTS:kprof_keep_built> ${KPROF_LIB}/kprof-keep.o
-  DEPENDS kprof_keep_built $<TARGET_OBJECTS:kprof_keep_built>)
-add_custom_target(kprof_libraries ALL DEPENDS ${KPROF_LIB}/kprof-keep.o kprof_shared kprof_archive)
+add_custom_target(kprof_libraries ALL)
+include(link/libraries.cmake)
 
 function(add_module name)
   add_library(kprof_${name} MODULE ${ARGN})
@@ -124,17 +95,6 @@ if(KPROF_HAS_CUDA)
   define_library_location(kprof_nvidia CUPTI ${CUPTI_LIBRARY})
 endif()
 
-function(write_linker_script name)
-  list(JOIN ARGN " " inputs)
-  file(CONFIGURE OUTPUT ${KPROF_LIB}/${name}
-    CONTENT "/* GNU ld script */\nINPUT(kprof-keep.o ${inputs})\n")
-  install(FILES ${KPROF_LIB}/${name} TYPE LIB)
-endfunction()
-write_linker_script(libkprof.so ${KPROF_SONAME})
-write_linker_script(libkprof.a libkprof-static.a ${DEFLATE_LIBRARY} -lpthread -ldl)
-
-install(TARGETS kprof_shared kprof_archive)
-install(FILES $<TARGET_OBJECTS:kprof_keep_installed> TYPE LIB RENAME kprof-keep.o)
 install(FILES include/kprof.h include/kprof.hpp bindings/kprof.f90 TYPE INCLUDE)
 
 # Links the way that users do.

@@ -1,5 +1,7 @@
 """How the scenario tests and the benchmark find the build and start programs."""
 import os
+import shutil
+from collections import namedtuple
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
@@ -25,12 +27,29 @@ def environment(**settings):
         "OMPI_MCA_btl": "self,vader",
         "OMPI_MCA_osc": "sm,pt2pt",
         "OMPI_MCA_oob_tcp_if_include": "lo",
+        "UCX_TLS": "self,sm",
         **{name: str(value) for name, value in settings.items()},
     }
 
 
-def mpirun(ranks, *command):
-    return ["mpirun", "--oversubscribe", "-np", ranks, *command]
+class Mpi(namedtuple("Mpi", "name ending directory")):
+    """An installed MPI, the ending of its programs' names, and the libkprof for it."""
+
+    def __str__(self):
+        return self.name
+
+    def tool(self, name):
+        return name + self.ending
+
+    def run(self, ranks, *command):
+        options = ["--oversubscribe"] if self.name == "openmpi" else ["-localhost", "127.0.0.1"]
+        return [self.tool("mpirun"), *options, "-np", ranks, *command]
+
+
+OPEN_MPI = Mpi("openmpi", "", BUILD / "lib")
+MPICH = Mpi("mpich", ".mpich", BUILD / "lib/kprof/mpich")
+MPIS = [mpi for mpi in (OPEN_MPI, MPICH) if mpi.directory.exists() and shutil.which(mpi.tool("mpicc"))]
+mpirun = OPEN_MPI.run
 
 
 def melt(steps):

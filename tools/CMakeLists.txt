@@ -4,7 +4,8 @@ pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
 
 add_library(kprof_tools STATIC
   store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
-  store/publish.c store/recovery.c store/snapshot.c store/trace.c)
+  store/newest.c store/publish.c store/records.c store/recovery.c store/runs.c store/snapshot.c
+  store/stops.c store/trace.c)
 target_include_directories(kprof_tools PUBLIC .)
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
@@ -30,9 +31,11 @@ foreach(part common analysis render page command merge export diff)
   add_subdirectory(${part})
 endforeach()
 add_command(kprof-write kprof_tools write/main.c)
-add_command(kprof-run kprof_base run/main.c)
+add_command(kprof-run kprof_base run/choice.c run/main.c)
+list(JOIN KPROF_MPI_ABIS " " abis)
+target_include_directories(kprof-run PRIVATE .)
 target_compile_definitions(kprof-run PRIVATE
-  BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}" LIBRARY_SONAME="${KPROF_SONAME}")
+  BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}" LIBRARY_SONAME="${KPROF_SONAME}" BUILT_MPI_ABIS="${abis}")
 
 if(KPROF_HAS_COUNTERS)
   add_command(kprof-metrics "kprof_tools;kprof_nvidia" metrics/main.c)

@@ -53,6 +53,18 @@ const ElfW(Shdr) *elf_section(const struct elf_file *file, const char *name)
     return section;
 }
 
+const char *elf_needed(const struct elf_file *file, size_t nth)
+{
+    const ElfW(Shdr) *table = elf_section(file, ".dynamic");
+    if (!table || !is_inside(file, table->sh_offset, table->sh_size))
+        return NULL;
+    const ElfW(Dyn) *entries = (const void *)(file->bytes + table->sh_offset);
+    for (size_t i = 0; i < table->sh_size / sizeof *entries; i++)
+        if (entries[i].d_tag == DT_NEEDED && nth-- == 0)
+            return string_at(file, table->sh_link, entries[i].d_un.d_val);
+    return NULL;
+}
+
 const char *elf_function_at(const struct elf_file *file, uintptr_t address)
 {
     const ElfW(Shdr) *table = elf_section(file, ".symtab");

@@ -15,6 +15,9 @@ void elf_close(struct elf_file *file);
 
 const ElfW(Shdr) *elf_section(const struct elf_file *file, const char *name);
 
+/* The soname of its `nth` direct dependency, from 0; NULL past the last. */
+const char *elf_needed(const struct elf_file *file, size_t nth);
+
 /* The symbol of the function that holds `address`, as the file numbers it; NULL if there
  * is none. */
 const char *elf_function_at(const struct elf_file *file, uintptr_t address);

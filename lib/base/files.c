@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 char *path_format(char path[PATH_MAX], const char *format, ...)
@@ -41,6 +44,22 @@ bool path_make_parents(const char *path)
            (mkdir(parent, 0777) == 0 || errno == EEXIST);
 }
 
+#define ZFS_MAGIC 0x2fc12fc1
+
+bool path_is_local(const char *path)
+{
+    static const uint32_t kinds[] = {EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                     F2FS_SUPER_MAGIC,      TMPFS_MAGIC,     RAMFS_MAGIC,
+                                     OVERLAYFS_SUPER_MAGIC, ZFS_MAGIC};
+    struct statfs status;
+    if (statfs(path, &status) != 0)
+        return false;
+    size_t i = 0;
+    while (i < COUNT_OF(kinds) && kinds[i] != (uint32_t)status.f_type)
+        i++;
+    return i < COUNT_OF(kinds);
+}
+
 size_t file_read(const char *path, char *text, size_t size)
 {
     size_t length = 0;
@@ -61,12 +80,25 @@ void file_read_line(const char *path, char *text, size_t size)
 
 int file_open_aside(const char *path, int flags)
 {
-    int fd = open(path, flags | O_CLOEXEC, 0666);
+    return file_set_aside(open(path, flags | O_CLOEXEC, 0666));
+}
+
+int file_set_aside(int fd)
+{
     int aside = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 200);
     if (aside < 0)
         return fd;
     close(fd);
     return aside;
+}
+
+bool file_sync(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_synced = fd >= 0 && fsync(fd) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_synced;
 }
 
 static bool within_size_limit(off_t end)

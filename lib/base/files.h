@@ -18,6 +18,9 @@ char *path_with_tag(char path[PATH_MAX], const char *original, const char *tag);
 /* Creates every missing directory above `path`. */
 bool path_make_parents(const char *path);
 
+/* Whether `path` is on one of the file systems that are known to be a host's own. */
+bool path_is_local(const char *path);
+
 /* Reads the start of a file as a string, empty on failure. Returns its length. */
 size_t file_read(const char *path, char *text, size_t size);
 
@@ -26,6 +29,12 @@ void file_read_line(const char *path, char *text, size_t size);
 
 /* Opens a file that stays open beside the application's own, on a descriptor out of its way. */
 int file_open_aside(const char *path, int flags);
+
+/* The same for one that is open, or for -1. Returns its new descriptor. */
+int file_set_aside(int fd);
+
+/* Waits until a file or directory is on storage. */
+bool file_sync(const char *path);
 
 /* These two fail with EFBIG where the file size limit would otherwise raise SIGXFSZ. */
 bool file_write_at(int fd, const void *data, size_t bytes, off_t offset);

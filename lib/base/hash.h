@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
@@ -13,4 +14,18 @@
 static inline unsigned hash_word(uint64_t word)
 {
     return (unsigned)((word * 0x9e3779b97f4a7c15U) >> 32);
+}
+
+/* FNV-1a, which is the same on every host. */
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+
+static inline void hash_bytes(uint64_t *hash, const void *data, size_t bytes)
+{
+    for (size_t i = 0; i < bytes; i++)
+        *hash = (*hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3U;
+}
+
+static inline void hash_text(uint64_t *hash, const char *text)
+{
+    hash_bytes(hash, text, strlen(text) + 1);
 }

@@ -1,6 +1,7 @@
 #include "base/intlist.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,26 @@ bool intlist_next(const char **text, struct span *span)
         return false;
     *text += strspn(*text, ",; \t\r\n");
     return span->first <= span->last && span->step > 0;
+}
+
+bool intlist_next_member(const char **text, struct span *span)
+{
+    if (strncmp(*text, "-1", 2) != 0)
+        return intlist_next(text, span) && span->last <= INT_MAX;
+    *text += (*text)[2] == ',' ? 3 : 2;
+    *span = (struct span){OUTSIDER, OUTSIDER, 1};
+    return true;
+}
+
+int intlist_nth(const char *text, size_t index)
+{
+    for (struct span span; intlist_next_member(&text, &span);) {
+        uint64_t count = (span.last - span.first) / span.step + 1;
+        if (index < count)
+            return span.first == OUTSIDER ? -1 : (int)(span.first + index * span.step);
+        index -= count;
+    }
+    return -1;
 }
 
 bool intlist_contains(const char *text, uint64_t value)

@@ -23,4 +23,11 @@ struct span {
  * not one. */
 bool intlist_next(const char **text, struct span *span);
 
+/* The same for a list of members, in which -1 is a process outside the job. */
+bool intlist_next_member(const char **text, struct span *span);
+#define OUTSIDER UINT64_MAX
+
+/* The member at `index`; -1 for an outsider, and past the end. */
+int intlist_nth(const char *text, size_t index);
+
 bool intlist_contains(const char *text, uint64_t value);

@@ -24,6 +24,14 @@ const struct setting setting_table[] = {
      "The trace's file name; %j is the batch job's id"},
     {PREFIX "_MAX_BUFFER", "max-buffer", &size_type, FIELD(max_buffer_bytes), "10MiB",
      "Event memory per rank; a value below the working minimum is raised to it"},
+    {PREFIX "_MAX_DISK", "max-disk", &size_type, FIELD(max_disk_bytes), "0",
+     "Disk space per rank, for the newest events and the totals of the others; 0 for no limit but "
+     "the file system's"},
+    {PREFIX "_LOCAL_DIR", "local-dir", &path_type, FIELD(local_dir), "",
+     "A directory on each host for the event memory; unset, one is chosen if output goes to a "
+     "network file system"},
+    {PREFIX "_CALLERS", "callers", &callers_type, FIELD(callers), "0",
+     "How many callers beyond its own site an MPI call records; any costs a microsecond or two"},
     {PREFIX "_RUN_ID", "run-id", &text_type, FIELD(run_id), "",
      "Text that all ranks of one run share, for launchers that give no id"},
     {PREFIX "_KERNELS", "kernels", &text_type, FIELD(kernels), "",

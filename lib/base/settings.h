@@ -49,11 +49,18 @@ enum step_mode {
     STEPS_NVTX,
 };
 
+enum {
+    MAX_CALLERS = 8
+};
+
 struct settings {
     struct words trace;
     char output_dir[PATH_MAX];
     char file[PATH_MAX];
     uint64_t max_buffer_bytes;
+    uint64_t max_disk_bytes;
+    char local_dir[PATH_MAX];
+    unsigned callers;
     char run_id[PATH_MAX];
     char kernels[PATH_MAX];
     struct words verbose;

@@ -172,16 +172,27 @@ static bool parse_metrics(const char *text, void *field)
     return parse_text(toggle == TOGGLE_ON ? "default" : toggle == TOGGLE_OFF ? "" : text, field);
 }
 
-static bool parse_count(const char *text, void *field)
+static bool parse_number(const char *text, unsigned *field, unsigned least, unsigned most)
 {
     char *end;
-    unsigned long count = strtoul(text, &end, 10);
-    bool is_valid = isdigit((unsigned char)*text) && !*end && count >= 1 && count <= 65535;
+    unsigned long number = strtoul(text, &end, 10);
+    bool is_valid = isdigit((unsigned char)*text) && !*end && number >= least && number <= most;
     if (is_valid)
-        *(unsigned *)field = (unsigned)count;
+        *field = (unsigned)number;
     return is_valid;
 }
 
+static bool parse_count(const char *text, void *field)
+{
+    return parse_number(text, field, 1, 65535);
+}
+
+static bool parse_callers(const char *text, void *field)
+{
+    return parse_number(text, field, 0, MAX_CALLERS);
+}
+
+const struct value_type callers_type = {"N", "a number from 0 to 8", parse_callers};
 const struct value_type metrics_type = {"LIST", "names, shorter than 4096 bytes in all",
                                         parse_metrics};
 const struct value_type count_type = {"N", "a number from 1 to 65535", parse_count};

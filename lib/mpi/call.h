@@ -2,7 +2,10 @@
  * finds it should the call never return. */
 #pragma once
 
+#include "mpi/binding.h"
+#include "mpi/pending.h"
 #include "mpi/pmpi.h"
+#include "record/callers.h"
 #include "record/thread.h"
 
 /* Any MPI handle, pointer or integer, as a key. */
@@ -13,13 +16,39 @@ struct comm_facts {
     uint32_t row; /* 0 if unknown */
     int rank, size;
     int remote_size; /* 0 unless it is an intercommunicator */
+    struct held *held;
 };
+
+/* One of a thread's recent look-ups, good while no handle has come or gone. */
+struct comm_memo {
+    uint64_t handle;
+    uint64_t epoch;
+    struct comm_facts facts;
+};
+
+/* It passes from a thread that ends to a later one, with its struct thread. */
+struct mpi_thread {
+    struct comm_memo memos[8];
+    struct awaited_page *awaited;
+    size_t awaited_room;
+    unsigned open_polls; /* how many of its last rows of polls belong to the present run */
+    unsigned caller_levels;
+    struct pending_table table;
+};
+
+/* NULL, with the loss counted, without memory. */
+struct mpi_thread *call_attach(struct thread *thread);
+
+extern INTERNAL struct pending_table serial_table;
 
 struct call {
     struct thread *thread;
+    struct mpi_thread *own;
     struct mpi_row *row;
     const char *name;
+    int64_t end_tick;
     int result;
+    bool is_fruitless; /* a poll that found nothing */
     bool row_is_taken; /* by a request, so another request needs another row */
 
     uint64_t handle; /* of the communicator, window or file */
@@ -29,22 +58,31 @@ struct call {
     /* The requests that a Wait or Test was given, and their handles before MPI cleared them. */
     int request_count;
     const MPI_Request *requests;
-    MPI_Request *handles;
+    uint64_t *handles;
+    MPI_Status *statuses;
     MPI_Status status;
 };
 
 /* False if the call is not to be recorded, as when MPI itself makes it within another. */
-ALWAYS_INLINE bool call_begin(struct call *c, const char *name, const void *caller)
+ALWAYS_INLINE bool call_begin(struct call *c, const char *name)
 {
+    const void *caller = call_site;
+    call_site = NULL;
     struct thread *thread = thread_for(CHANNEL_MPI);
     if (unlikely(!thread || atomic_load_explicit(&thread->slot->in_call, memory_order_relaxed)))
         return false;
+    struct mpi_thread *own = likely(thread->mpi) ? thread->mpi : call_attach(thread);
+    if (unlikely(!own))
+        return false;
+    if (unlikely(own->caller_levels))
+        caller = callers_of(caller, own->caller_levels);
     const struct path *path = path_find(&thread->paths, thread->scope, PATH_MPI, name, caller);
     if (unlikely(!path))
         return false;
     c->thread = thread;
+    c->own = own;
     c->name = name;
-    c->row_is_taken = c->comm_is_new = false;
+    c->row_is_taken = c->comm_is_new = c->is_fruitless = false;
     c->request_count = 0;
     c->row = &thread->slot->call;
     *c->row = (struct mpi_row){
@@ -64,7 +102,7 @@ ALWAYS_INLINE void call_enter(struct call *c)
 
 ALWAYS_INLINE void call_leave(struct call *c, int result)
 {
-    c->row->event.duration_ns = clock_ticks();
+    c->row->event.duration_ns = c->end_tick = clock_ticks();
     c->result = result;
 }
 
@@ -73,6 +111,19 @@ ALWAYS_INLINE void call_emit(struct call *c)
     /* The commit's release keeps this store before the row's. */
     atomic_store_explicit(&c->thread->slot->in_call, false, memory_order_relaxed);
     THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, c->row->event.start_ns, *c->row);
+}
+
+ALWAYS_INLINE void call_end(struct call *c)
+{
+    call_emit(c);
+    /* What stays in the slot is the thread's last call. */
+    c->row->event.duration_ns = c->end_tick;
+    c->thread->slot->polling_since_tick = 0;
+}
+
+ALWAYS_INLINE struct pending_table *call_table(const struct call *c)
+{
+    return mpi_calls_are_serial ? &serial_table : &c->own->table;
 }
 
 /* Emits the row, and turns it into an extra one of the same call. */

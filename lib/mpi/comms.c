@@ -4,7 +4,9 @@
 
 #include "base/intlist.h"
 #include "base/undisturbed.h"
+#include "mpi/lifecycle.h"
 #include "mpi/lock.h"
+#include "spool/pages.h"
 #include "spool/spool.h"
 
 struct comm {
@@ -16,10 +18,15 @@ struct comm {
     char *remote_members;
 };
 
-THREAD_LOCAL struct comm_memo comm_memo;
 _Atomic uint64_t comms_epoch = 1;
 
 static struct comm *comms;
+
+/* A record in the spool that no communicator is using. */
+static struct spare {
+    struct held held;
+    struct spare *next;
+} * spares;
 
 static struct comm *find(uint64_t handle)
 {
@@ -28,17 +35,33 @@ static struct comm *find(uint64_t handle)
     return comm;
 }
 
-void comms_look_up(uint64_t handle)
+void comms_look_up(struct comm_memo *memo, uint64_t handle)
 {
+    static struct held unknown;
     tables_lock();
     const struct comm *comm = find(handle);
-    comm_memo =
-        (struct comm_memo){handle, comms_epoch, comm ? comm->facts : (struct comm_facts){0}};
+    *memo = (struct comm_memo){handle, comms_epoch,
+                               comm ? comm->facts : (struct comm_facts){.held = &unknown}};
     tables_unlock();
+}
+
+static struct held *take_record(void)
+{
+    struct held_page *page = spares ? NULL : pages_add_held();
+    for (size_t i = 0; page && i < COUNT_OF(page->records); i++)
+        LL_PREPEND(spares, (struct spare *)&page->records[i]);
+    struct spare *spare = spares;
+    if (spare)
+        spares = spare->next;
+    return (struct held *)spare;
 }
 
 static void destroy(struct comm *comm)
 {
+    if (comm->facts.held) {
+        comm->facts.held->state = HELD_NOTHING;
+        LL_PREPEND(spares, (struct spare *)comm->facts.held);
+    }
     free(comm->members);
     free(comm->remote_members);
     free(comm);
@@ -51,13 +74,45 @@ static void forget(struct comm *comm)
     comms_epoch++;
 }
 
-/* Journals `comm` and keeps it, in place of whatever had its handle before. */
-static void define(struct comm comm, struct comm_row row)
+static void define_none(void)
 {
+    spool_define(TABLE_COMMS, &(struct comm_row){.tag = TAG_NONE});
+}
+
+static uint64_t hash_members(const char *members)
+{
+    uint64_t hash = HASH_START;
+    hash_text(&hash, members ? members : "");
+    return hash;
+}
+
+/* The same on every member. What its parent does not tell apart, goes by the order among the live
+ * ones with the same members. */
+static uint64_t shared_id(const struct comm_row *row, uint64_t parent_id)
+{
+    uint64_t id = hash_members(row->members) + hash_members(row->remote_members);
+    hash_bytes(&id, &row->tag, sizeof row->tag);
+    if (row->sequence && row->tag == TAG_NONE) {
+        hash_bytes(&id, &parent_id, sizeof parent_id);
+        hash_bytes(&id, &row->sequence, sizeof row->sequence);
+        return id;
+    }
+    hash_text(&id, row->origin);
+    for (const struct comm *other = comms; other; other = other->hh.next)
+        id += other->facts.held->comm_id == id;
+    return id;
+}
+
+/* Journals `comm` and keeps it, in place of whatever had its handle before. */
+static void define(struct comm comm, struct comm_row row, uint64_t parent_id)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, define_none);
     row.members = comm.members;
     row.remote_members = comm.remote_members;
     struct comm *kept = malloc(sizeof *kept);
-    int64_t index = kept ? spool_define(TABLE_COMMS, &row) : -1;
+    uint64_t offset;
+    int64_t index = kept ? spool_define_at(TABLE_COMMS, &row, &offset) : -1;
     if (index < 0) {
         free(comm.members);
         free(comm.remote_members);
@@ -71,7 +126,14 @@ static void define(struct comm comm, struct comm_row row)
     struct comm *stale = find(comm.handle);
     if (stale)
         forget(stale);
-    HASH_ADD_BYHASHVALUE(hh, comms, handle, sizeof comm.handle, hash_word(comm.handle), kept);
+    kept->facts.held = take_record();
+    if (kept->facts.held) {
+        *kept->facts.held = (struct held){.comm_id = shared_id(&row, parent_id),
+                                          .journal_offset = offset,
+                                          .comm = kept->facts.row,
+                                          .state = HELD_COMM};
+        HASH_ADD_BYHASHVALUE(hh, comms, handle, sizeof comm.handle, hash_word(comm.handle), kept);
+    }
     if (!kept->hh.tbl)
         destroy(kept);
     comms_epoch++;
@@ -87,12 +149,13 @@ static char *describe_group(MPI_Group group, bool is_world, int *size)
     char *text = NULL;
     if (own) {
         int *in_world = own + count;
-        for (int i = 0; i < *size; i++)
-            own[i] = in_world[i] = i;
+        for (int i = 0; i < *size; i++) {
+            own[i] = i;
+            in_world[i] = is_world ? i : MPI_UNDEFINED;
+        }
         /* Open MPI's translation takes time in the product of the two sizes. */
-        if (!is_world) {
-            MPI_Group world;
-            pmpi.Comm_group(MPI_COMM_WORLD, &world);
+        MPI_Group world;
+        if (!is_world && lifecycle_world_group(&world)) {
             pmpi.Group_translate_ranks(group, *size, own, world, in_world);
             pmpi.Group_free(&world);
         }
@@ -105,7 +168,7 @@ static char *describe_group(MPI_Group group, bool is_world, int *size)
     return text;
 }
 
-static void define_by_asking(MPI_Comm handle, struct comm_row row)
+static void define_by_asking(MPI_Comm handle, struct comm_row row, uint64_t parent_id)
 {
     UNDISTURBED();
     struct comm comm = {.handle = HANDLE(handle)};
@@ -119,31 +182,28 @@ static void define_by_asking(MPI_Comm handle, struct comm_row row)
         pmpi.Comm_remote_group(handle, &group);
         comm.remote_members = describe_group(group, false, &comm.facts.remote_size);
     }
-    define(comm, row);
+    define(comm, row, parent_id);
 }
 
-static void define_predefined(void)
+static void define_unmade(MPI_Comm handle, const char *origin)
 {
-    UNDISTURBED();
-    spool_define(TABLE_COMMS, &(struct comm_row){.tag = TAG_NONE});
-    define_by_asking(MPI_COMM_WORLD,
-                     (struct comm_row){.tag = TAG_NONE, .origin = "MPI_COMM_WORLD"});
-    define_by_asking(MPI_COMM_SELF, (struct comm_row){.tag = TAG_NONE, .origin = "MPI_COMM_SELF"});
+    define_by_asking(handle, (struct comm_row){.tag = TAG_NONE, .origin = origin}, 0);
 }
 
-void comms_init(void)
+void comms_define_world(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, define_predefined);
+    define_unmade(MPI_COMM_WORLD, "MPI_COMM_WORLD");
+    define_unmade(MPI_COMM_SELF, "MPI_COMM_SELF");
 }
 
 void comms_adopt(struct call *c)
 {
-    comms_init();
+    MPI_Comm handle = (MPI_Comm)c->handle;
     on_handle(c, c->handle);
     if (!c->comm.row)
-        define_by_asking((MPI_Comm)c->handle,
-                         (struct comm_row){.tag = TAG_NONE, .origin = "unknown"});
+        define_unmade(handle, handle == MPI_COMM_WORLD  ? "MPI_COMM_WORLD"
+                              : handle == MPI_COMM_SELF ? "MPI_COMM_SELF"
+                                                        : "unknown");
     on_handle(c, c->handle);
 }
 
@@ -164,12 +224,16 @@ static struct comm_row child_row(const struct call *c, struct comm *twin)
     return row;
 }
 
+static uint64_t parent_id(const struct call *c)
+{
+    return c->row->comm ? c->comm.held->comm_id : 0;
+}
+
 void creates(struct call *c, MPI_Comm comm)
 {
-    comms_init();
     struct comm_row row = child_row(c, NULL);
     if (comm != MPI_COMM_NULL)
-        define_by_asking(comm, row);
+        define_by_asking(comm, row, parent_id(c));
 }
 
 void copies(struct call *c, uint64_t handle)
@@ -177,7 +241,7 @@ void copies(struct call *c, uint64_t handle)
     UNDISTURBED();
     struct comm comm = {.handle = handle, .facts = c->comm};
     struct comm_row row = child_row(c, &comm);
-    define(comm, row);
+    define(comm, row, parent_id(c));
 }
 
 void closed(struct call *c)

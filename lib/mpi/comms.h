@@ -3,19 +3,12 @@
 
 #include "mpi/call.h"
 
-/* The thread's last look-up, good while no handle has come or gone. */
-struct comm_memo {
-    uint64_t handle;
-    uint64_t epoch;
-    struct comm_facts facts;
-};
-extern INTERNAL THREAD_LOCAL struct comm_memo comm_memo;
 extern INTERNAL _Atomic uint64_t comms_epoch;
 
-void comms_look_up(uint64_t handle);
+void comms_look_up(struct comm_memo *memo, uint64_t handle);
 
-/* Defines MPI_COMM_WORLD and MPI_COMM_SELF, as rows 1 and 2. */
-void comms_init(void);
+/* Defines MPI_COMM_WORLD and MPI_COMM_SELF: rows 1 and 2, unless a session came first. */
+void comms_define_world(void);
 
 /* Defines c's communicator, once a successful call has shown that the handle is valid. */
 void comms_adopt(struct call *c);
@@ -24,12 +17,13 @@ void comms_adopt(struct call *c);
 
 ALWAYS_INLINE void on_handle(struct call *c, uint64_t handle)
 {
+    struct comm_memo *memo = &c->own->memos[hash_word(handle) % COUNT_OF(c->own->memos)];
     /* Relaxed: the application must itself order a handle's creation before its use. */
-    if (unlikely(comm_memo.handle != handle ||
-                 comm_memo.epoch != atomic_load_explicit(&comms_epoch, memory_order_relaxed)))
-        comms_look_up(handle);
+    if (unlikely(memo->handle != handle ||
+                 memo->epoch != atomic_load_explicit(&comms_epoch, memory_order_relaxed)))
+        comms_look_up(memo, handle);
     c->handle = handle;
-    c->comm = comm_memo.facts;
+    c->comm = memo->facts;
     c->row->comm = c->comm.row;
 }
 
@@ -38,6 +32,8 @@ ALWAYS_INLINE void exchange_tag(struct call *c, uint16_t flags, MPI_Comm comm, i
     on_handle(c, HANDLE(comm));
     c->comm_is_new = !c->comm.row;
     c->row->event.flags = flags;
+    if (flags & FLAG_COLLECTIVE)
+        c->comm.held->collective++;
     c->row->tag = stored_tag(tag);
 }
 
@@ -51,6 +47,7 @@ ALWAYS_INLINE void collective_on(struct call *c, uint64_t handle)
 {
     on_handle(c, handle);
     c->row->event.flags = FLAG_COLLECTIVE;
+    c->comm.held->collective++;
 }
 
 ALWAYS_INLINE void collective(struct call *c, MPI_Comm comm)

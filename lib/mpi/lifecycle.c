@@ -1,10 +1,5 @@
 #include "mpi/lifecycle.h"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <stdlib.h>
-
-#include "base/message.h"
 #include "base/undisturbed.h"
 #include "mpi/comms.h"
 #include "mpi/lock.h"
@@ -12,81 +7,98 @@
 bool mpi_calls_are_serial;
 pthread_mutex_t mpi_tables_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool saw_init;
-static bool is_shadowed;
+static struct {
+    pthread_mutex_t lock;
+    _Atomic bool saw_start;
+    bool has_world;
+    size_t session_count;
+#if HAS_SESSIONS
+    MPI_Session sessions[64];
+#endif
+} life = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool lifecycle_saw_start(void)
+{
+    return life.saw_start;
+}
+
+bool lifecycle_world_group(MPI_Group *group)
+{
+    pthread_mutex_lock(&life.lock);
+    bool is_found = life.has_world && pmpi.Comm_group(MPI_COMM_WORLD, group) == MPI_SUCCESS;
+#if HAS_SESSIONS
+    if (!is_found && life.session_count)
+        is_found =
+            pmpi.Group_from_session_pset(life.sessions[0], "mpi://WORLD", group) == MPI_SUCCESS;
+#endif
+    pthread_mutex_unlock(&life.lock);
+    return is_found;
+}
+
+static void announce(bool is_spawned)
+{
+    struct mpi_start start = {.is_spawned = is_spawned};
+    MPI_Group world;
+    if (!lifecycle_world_group(&world))
+        return;
+    pmpi.Group_rank(world, &start.rank);
+    pmpi.Group_size(world, &start.ranks);
+    pmpi.Group_free(&world);
+    int length;
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    pmpi.Get_library_version(library, &length);
+    library[strcspn(library, ",\n")] = '\0';
+    for (char *tab; (tab = strchr(library, '\t'));)
+        *tab = ' ';
+    start.library = library;
+    life.saw_start = true;
+    recorder_mpi_started(&start);
+}
 
 void lifecycle_started(void)
 {
-    saw_init = true;
-    int rank;
-    int ranks;
+    UNDISTURBED();
     int level;
-    int length;
-    char library[MPI_MAX_LIBRARY_VERSION_STRING];
-    pmpi.Comm_rank(MPI_COMM_WORLD, &rank);
-    pmpi.Comm_size(MPI_COMM_WORLD, &ranks);
+    MPI_Comm parent;
     pmpi.Query_thread(&level);
-    pmpi.Get_library_version(library, &length);
-    library[strcspn(library, ",\n")] = '\0';
-    mpi_calls_are_serial = level != MPI_THREAD_MULTIPLE;
-    recorder_mpi_started(rank, ranks, library);
-    if (pmpi_mode() == PMPI_RECORD && recorder_is_running())
-        comms_init();
+    pmpi.Comm_get_parent(&parent);
+    life.has_world = true;
+    /* Each session has a level of its own. */
+    mpi_calls_are_serial = level != MPI_THREAD_MULTIPLE && !life.session_count;
+    announce(parent != MPI_COMM_NULL);
+    if (recorder_may_want(CHANNEL_MPI) && recorder_is_running())
+        comms_define_world();
 }
 
-static const struct link_map *object_of(const void *address)
+void lifecycle_finished(void)
 {
-    Dl_info info;
-    struct link_map *object;
-    return address && dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
+    life.has_world = false;
+    if (!life.session_count)
+        recorder_mpi_finished();
 }
 
-/* The object whose MPI_Init the program calls. */
-static const struct link_map *init_provider(void)
-{
-    const struct link_map *provider = object_of(dlsym(RTLD_DEFAULT, "MPI_Init"));
-    dlerror();
-    return provider;
-}
-
-/* At start-up, so that nobody learns of it only after a day's run. The program itself, which has no
- * name here, may hold a second copy of kprof. */
-__attribute__((constructor)) static void check_link_order(void)
+#if HAS_SESSIONS
+void session_started(MPI_Session session)
 {
     UNDISTURBED();
-    if (!(recorder_peek_channels() & CHANNEL_MPI))
-        return;
-    const struct link_map *provider = init_provider();
-    is_shadowed = provider && provider != object_of(check_link_order) && *provider->l_name;
-    if (is_shadowed && recorder_speaks_for_job())
-        message("MPI calls are not traced, because %s comes before libkprof; link with -lkprof "
-                "first, or use kprof-run",
-                provider->l_name);
+    mpi_calls_are_serial = false;
+    pthread_mutex_lock(&life.lock);
+    bool is_first = !life.has_world && !life.session_count;
+    if (life.session_count < COUNT_OF(life.sessions))
+        life.sessions[life.session_count++] = session;
+    pthread_mutex_unlock(&life.lock);
+    if (is_first)
+        announce(false);
 }
 
-__attribute__((destructor)) static void check_for_bypass(void)
+void session_ends(const MPI_Session *session)
 {
-    UNDISTURBED();
-    if (is_shadowed) {
-        recorder_note_gap("MPI calls: another library came before libkprof");
-        return;
-    }
-    if (pmpi_mode() == PMPI_FOREIGN)
-        recorder_note_gap("MPI calls: kprof was built for another MPI");
-    if (saw_init || pmpi_mode() == PMPI_FOREIGN || !getenv(CHANNELS_SETTING->name))
-        return;
-    const struct link_map *provider = init_provider();
-    if (provider != object_of(check_for_bypass) && provider && !*provider->l_name)
-        return;
-    int (*initialized)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "PMPI_Initialized");
-    int has_started = false;
-    if (initialized)
-        initialized(&has_started);
-    if (!has_started || !recorder_wants(CHANNEL_MPI))
-        return;
-    static const char cause[] =
-        "MPI calls: MPI was started past kprof's C wrappers, as by Fortran or without kprof-run";
-    recorder_note_gap(cause);
-    if (recorder_speaks_for_job())
-        message("the trace lacks %s", cause);
+    pthread_mutex_lock(&life.lock);
+    for (size_t i = 0; session && i < life.session_count; i++)
+        if (life.sessions[i] == *session)
+            life.sessions[i] = life.sessions[--life.session_count];
+    if (!life.has_world && !life.session_count)
+        recorder_mpi_finished();
+    pthread_mutex_unlock(&life.lock);
 }
+#endif

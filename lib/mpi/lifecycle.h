@@ -1,5 +1,18 @@
-/* MPI's start in this process, and the checks that its calls really come through kprof. */
+/* MPI's start and end in this process, by MPI_Init or by sessions. */
 #pragma once
 
-/* After MPI_Init or MPI_Init_thread. */
+#include "mpi/pmpi.h"
+
 void lifecycle_started(void);
+void lifecycle_finished(void);
+
+#define HAS_SESSIONS (IF_HAS_Session_init(1 +) 0)
+#if HAS_SESSIONS
+void session_started(MPI_Session session);
+void session_ends(const MPI_Session *session);
+#endif
+
+bool lifecycle_saw_start(void);
+
+/* All processes of the job, for the caller to free. False if MPI was started past kprof. */
+bool lifecycle_world_group(MPI_Group *group);

@@ -1,5 +1,5 @@
-/* Guards the tables of handles. Below MPI_THREAD_MULTIPLE the application already makes one MPI
- * call at a time, and the lock is skipped. */
+/* Guards the table of communicators. Below MPI_THREAD_MULTIPLE the application already makes one
+ * MPI call at a time, and the lock is skipped. */
 #pragma once
 
 #include <pthread.h>

@@ -1,18 +1,24 @@
 #include "mpi/payloads.h"
 
+static int64_t count_at(const struct parts *parts, int index)
+{
+    return parts->count_bytes == sizeof(int) ? ((const int *)parts->counts)[index]
+                                             : ((const MPI_Count *)parts->counts)[index];
+}
+
 /* The size of parts `from` up to, but not including, `to`. */
 static int64_t parts_bytes(const struct parts *parts, int from, int to)
 {
     if (parts->form == PARTS_EQUAL)
-        return bytes_of((int64_t)parts->count * (to - from), parts->type);
+        return bytes_of(parts->count * (to - from), parts->type);
     int64_t sum = 0;
     for (int i = from; i < to; i++)
-        sum += parts->form == PARTS_MIXED ? bytes_of(parts->counts[i], parts->types[i])
-                                          : parts->counts[i];
+        sum += parts->form == PARTS_MIXED ? bytes_of(count_at(parts, i), parts->types[i])
+                                          : count_at(parts, i);
     return parts->form == PARTS_MIXED ? sum : bytes_of(sum, parts->type);
 }
 
-void own_part(struct call *c, const void *own, int count, MPI_Datatype type, struct parts all)
+void own_part(struct call *c, const void *own, int64_t count, MPI_Datatype type, struct parts all)
 {
     if (c->row->peer == PEER_ROOT)
         c->row->bytes = parts_bytes(&all, 0, c->comm.remote_size);

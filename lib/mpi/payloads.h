@@ -11,15 +11,16 @@ struct parts {
         PARTS_VARYING,
         PARTS_MIXED,
     } form;
-    int count;
-    const int *counts;
+    int64_t count;
+    const void *counts; /* of int or of MPI_Count */
+    size_t count_bytes;
     MPI_Datatype type;
     const MPI_Datatype *types;
 };
 #define EQUAL(count_, type_) ((struct parts){PARTS_EQUAL, .count = (count_), .type = (type_)})
-#define VARYING(counts_, type_) \
-    ((struct parts){PARTS_VARYING, .counts = (counts_), .type = (type_)})
-#define MIXED(counts_, types_) ((struct parts){PARTS_MIXED, .counts = (counts_), .types = (types_)})
+#define COUNTS(counts_) .counts = (counts_), .count_bytes = sizeof *(counts_)
+#define VARYING(counts_, type_) ((struct parts){PARTS_VARYING, COUNTS(counts_), .type = (type_)})
+#define MIXED(counts_, types_) ((struct parts){PARTS_MIXED, COUNTS(counts_), .types = (types_)})
 
 ALWAYS_INLINE int64_t bytes_of(int64_t count, MPI_Datatype type)
 {
@@ -29,7 +30,7 @@ ALWAYS_INLINE int64_t bytes_of(int64_t count, MPI_Datatype type)
     return count * size;
 }
 
-ALWAYS_INLINE void payload(struct call *c, int count, MPI_Datatype type)
+ALWAYS_INLINE void payload(struct call *c, int64_t count, MPI_Datatype type)
 {
     if (likely(c->row->peer != PEER_NULL))
         c->row->bytes = bytes_of(count, type);
@@ -37,7 +38,7 @@ ALWAYS_INLINE void payload(struct call *c, int count, MPI_Datatype type)
 
 /* Gathers and scatters: this rank's part of `all`, which is `own` unless that is MPI_IN_PLACE. The
  * root of an intercommunicator has no part of its own, and counts all. */
-void own_part(struct call *c, const void *own, int count, MPI_Datatype type, struct parts all);
+void own_part(struct call *c, const void *own, int64_t count, MPI_Datatype type, struct parts all);
 
 void whole_input(struct call *c, struct parts results);
 void to_all(struct call *c, const void *sendbuf, struct parts sent, struct parts received);

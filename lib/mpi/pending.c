@@ -4,14 +4,18 @@
 
 #include "base/hash.h"
 #include "base/undisturbed.h"
+#include "spool/pages.h"
 #include "spool/spool.h"
 
 enum {
     /* How far from the oldest and the newest an address is sought, lest copied handles make a
      * Waitall quadratic. */
     SEARCH_DEPTH = 64,
-    MIN_SWEEP_ENTRIES = 4096,
+    MIN_SWEEP_ENTRIES = 256,
+    NUMBERS_AT_A_TIME = 1024,
 };
+
+static_assert(sizeof(struct pending) <= sizeof(union held_record), "it lies in one");
 
 /* It outlives its requests: MPI soon gives the handle out again, and a look-up is all it then
  * takes. */
@@ -21,90 +25,153 @@ struct handle_entry {
     struct pending *requests; /* oldest first */
 };
 
-static struct handle_entry *entries;
-static struct pending *spare;
-static size_t sweep_at = MIN_SWEEP_ENTRIES;
+static struct pending_table *_Atomic tables;
 
-uint32_t pending_next_number(void)
+void pending_register(struct pending_table *table)
 {
-    static uint32_t last;
-    return likely(++last) ? last : ++last;
+    table->next = tables;
+    while (!atomic_compare_exchange_weak(&tables, &table->next, table))
+        continue;
 }
 
-ALWAYS_INLINE struct handle_entry *find_entry(uint64_t handle)
+uint32_t pending_next_number(struct pending_table *table)
+{
+    static _Atomic uint32_t handed_out;
+    if (unlikely(!table->numbers_left)) {
+        table->number = atomic_fetch_add(&handed_out, NUMBERS_AT_A_TIME);
+        table->numbers_left = NUMBERS_AT_A_TIME;
+    }
+    table->numbers_left--;
+    return likely(++table->number) ? table->number : pending_next_number(table);
+}
+
+ALWAYS_INLINE struct handle_entry *find_entry(const struct pending_table *table, uint64_t handle)
 {
     struct handle_entry *entry;
-    HASH_FIND_BYHASHVALUE(hh, entries, &handle, sizeof handle, hash_word(handle), entry);
+    HASH_FIND_BYHASHVALUE(hh, table->entries, &handle, sizeof handle, hash_word(handle), entry);
     return entry;
 }
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see HASH_DEL unlink the entry */
-static void sweep_unused_entries(void)
+static void sweep_unused_entries(struct pending_table *table)
 {
-    for (struct handle_entry *entry = entries, *next; entry; entry = next) {
+    for (struct handle_entry *entry = table->entries, *next; entry; entry = next) {
         next = entry->hh.next;
         if (!entry->requests) {
-            HASH_DEL(entries, entry);
+            HASH_DEL(table->entries, entry);
             free(entry);
         }
     }
-    sweep_at = 2 * HASH_COUNT(entries) + MIN_SWEEP_ENTRIES;
+    table->entries_after_sweep = HASH_COUNT(table->entries);
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
-NOINLINE static struct handle_entry *add_entry(uint64_t handle)
+NOINLINE static struct handle_entry *add_entry(struct pending_table *table, uint64_t handle)
 {
     UNDISTURBED();
-    if (HASH_COUNT(entries) >= sweep_at)
-        sweep_unused_entries();
+    if (HASH_COUNT(table->entries) >= 2 * table->entries_after_sweep + MIN_SWEEP_ENTRIES)
+        sweep_unused_entries(table);
     struct handle_entry *entry = calloc(1, sizeof *entry);
     if (!entry)
         return NULL;
     entry->handle = handle;
-    HASH_ADD_BYHASHVALUE(hh, entries, handle, sizeof handle, hash_word(handle), entry);
+    HASH_ADD_BYHASHVALUE(hh, table->entries, handle, sizeof handle, hash_word(handle), entry);
     if (entry->hh.tbl)
         return entry;
     free(entry);
     return NULL;
 }
 
-struct pending *pending_add(uint64_t handle, const void *address)
+NOINLINE static bool add_spares(struct pending_table *table)
 {
-    struct handle_entry *entry = find_entry(handle);
-    if (unlikely(!entry && !(entry = add_entry(handle))) ||
-        unlikely(!spare && !(spare = calloc(1, sizeof *spare)))) {
+    struct held_page *page = pages_add_held();
+    for (size_t i = 0; page && i < COUNT_OF(page->records); i++) {
+        struct pending *pending = (struct pending *)&page->records[i];
+        pending->table = table;
+        LL_PREPEND(table->spare, pending);
+    }
+    return page;
+}
+
+ALWAYS_INLINE void change_count(struct pending_table *table, int change)
+{
+    size_t count = atomic_load_explicit(&table->count, memory_order_relaxed);
+    atomic_store_explicit(&table->count, count + (size_t)change, memory_order_relaxed);
+}
+
+struct pending *pending_add(struct pending_table *own, uint64_t handle, const void *address)
+{
+    pending_lock(own);
+    struct handle_entry *entry = find_entry(own, handle);
+    if (unlikely(!entry && !(entry = add_entry(own, handle))) ||
+        unlikely(!own->spare && !add_spares(own))) {
+        pending_unlock(own);
         spool_count_loss(LOSS_RESOURCES);
         return NULL;
     }
-    struct pending *pending = spare;
-    spare = pending->next;
+    struct pending *pending = own->spare;
+    own->spare = pending->next;
+    pending->held.handle = handle;
     pending->address = address;
     pending->entry = entry;
     DL_APPEND(entry->requests, pending);
+    change_count(own, 1);
     return pending;
 }
 
-struct pending *pending_find(uint64_t handle, const void *address)
+NOINLINE static struct pending *choose(struct pending *oldest, const void *address, int64_t tick)
 {
-    const struct handle_entry *entry = find_entry(handle);
-    struct pending *oldest = entry ? entry->requests : NULL;
-    if (likely(!oldest || !oldest->next))
-        return oldest;
-    struct pending *pending = oldest;
-    for (int i = 0; pending && i < SEARCH_DEPTH; i++, pending = pending->next)
-        if (pending->address == address)
+    struct pending *pending = oldest->prev;
+    for (int i = 0; pending != oldest && i < SEARCH_DEPTH; i++, pending = pending->prev)
+        if (pending->address == address && pending->held.since_tick <= tick)
             return pending;
-    if (!pending)
+    if (pending == oldest)
         return oldest;
-    pending = oldest->prev;
-    for (int i = 0; i < SEARCH_DEPTH; i++, pending = pending->prev)
+    pending = oldest;
+    for (int i = 0; i < SEARCH_DEPTH; i++, pending = pending->next)
         if (pending->address == address)
             return pending;
     return oldest;
 }
 
+/* Takes only a request that was posted by `tick`, if `is_strict`. */
+ALWAYS_INLINE struct pending *find_in(struct pending_table *table, uint64_t handle,
+                                      const void *address, int64_t tick, bool is_strict)
+{
+    pending_lock(table);
+    const struct handle_entry *entry = find_entry(table, handle);
+    struct pending *pending = entry ? entry->requests : NULL;
+    if (unlikely(pending && pending->next))
+        pending = choose(pending, address, tick);
+    if (likely(pending && (!is_strict || pending->held.since_tick <= tick)))
+        return pending;
+    pending_unlock(table);
+    return NULL;
+}
+
+/* The second round is for counters that differ by a few ticks between cores. */
+NOINLINE static struct pending *find_elsewhere(const struct pending_table *own, uint64_t handle,
+                                               const void *address, int64_t tick)
+{
+    struct pending *pending = NULL;
+    for (int round = 0; round < 2; round++)
+        for (struct pending_table *table = tables; table && !pending; table = table->next)
+            if (table != own && atomic_load_explicit(&table->count, memory_order_relaxed))
+                pending = find_in(table, handle, address, tick, round == 0);
+    return pending;
+}
+
+struct pending *pending_find(struct pending_table *own, uint64_t handle, const void *address,
+                             int64_t tick)
+{
+    struct pending *pending = find_in(own, handle, address, tick, false);
+    return likely(pending) ? pending : find_elsewhere(own, handle, address, tick);
+}
+
 void pending_remove(struct pending *pending)
 {
+    pending->held.state = HELD_NOTHING;
     DL_DELETE(pending->entry->requests, pending);
-    LL_PREPEND(spare, pending);
+    LL_PREPEND(pending->table->spare, pending);
+    change_count(pending->table, -1);
 }

@@ -2,13 +2,19 @@
 
 #include <dlfcn.h>
 #include <stddef.h>
+#include <string.h>
 
+#include "base/files.h"
 #include "base/message.h"
+#include "base/mpi_abi.h"
 #include "base/undisturbed.h"
+#include "mpi/linkage.h"
 #include "record/recorder.h"
 
 struct pmpi pmpi;
-_Atomic enum pmpi_mode pmpi_state;
+static void *library;
+/* Whoever sees a mode sees the two above. */
+static _Atomic enum pmpi_mode mode;
 
 struct symbol {
     const char *name;
@@ -19,72 +25,115 @@ struct symbol {
 #define FUNCTION(name) {"PMPI_" #name, offsetof(struct pmpi, name), false},
 #define VARIABLE(name) {#name, offsetof(struct pmpi, name), true},
 
-static const struct symbol symbols[] = {
-#define CALL(name, ...) FUNCTION(name)
-#define LIFECYCLE CALL
-#include "mpi/calls.def"
-    PMPI_HELPERS(FUNCTION) PMPI_VARIABLES(VARIABLE)};
+static const struct symbol symbols[] = {PMPI_HELPERS(FUNCTION) PMPI_VARIABLES(VARIABLE)};
 
-/* A handle for the loaded object that holds `address`. */
-static void *object_at(const void *address)
+enum pmpi_mode pmpi_mode(void)
 {
-    Dl_info info;
-    return address && dladdr(address, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                                             : NULL;
+    return mode;
+}
+
+static void *symbol_in(void *object, const char *symbol)
+{
+    void *address = object ? dlsym(object, symbol) : NULL;
+    dlerror();
+    return address;
+}
+
+void *pmpi_function(const char *symbol)
+{
+    return symbol_in(library, symbol);
+}
+
+/* For when the linker has dropped a library under --as-needed, because kprof defines all that the
+ * program uses of it. */
+static void *load(const char *soname)
+{
+    char path[PATH_MAX];
+    void *loaded = dlopen(soname, RTLD_LAZY | RTLD_GLOBAL);
+    return loaded ? loaded
+                  : dlopen(path_format(path, "%s/%s", MPI_DIR, soname), RTLD_LAZY | RTLD_GLOBAL);
+}
+
+void pmpi_load_fortran(void)
+{
+    const struct mpi_abi *abi = mpi_abi_named(MPI_ABI_NAME);
+    for (size_t i = 0; abi && i < COUNT_OF(abi->fortran_sonames); i++)
+        load(abi->fortran_sonames[i]);
 }
 
 static void *find_library(const void *caller)
 {
-    /* Where the loader would have found it: globally, then among the caller's own dependencies. */
-    void *init = dlsym(RTLD_DEFAULT, "PMPI_Init");
-    void *scope = init ? NULL : object_at(caller);
-    if (scope)
-        init = dlsym(scope, "PMPI_Init");
+    void *init = linkage_find("PMPI_Init", caller);
     if (init)
-        return object_at(init);
-    /* The linker dropped MPI under --as-needed, because kprof defines all that the program uses. */
-    void *library = dlopen(MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL);
-    return library ? library : dlopen(MPI_DIR "/" MPI_SONAME, RTLD_LAZY | RTLD_GLOBAL);
+        return linkage_object(init);
+    return linkage_next("MPI_Init", caller) ? NULL : load(MPI_SONAME);
 }
 
-/* Returns the name of a symbol that is missing, if any. */
-static const char *look_up_symbols(void *library, struct pmpi *found)
+/* NULL for one that is not known. */
+static const struct mpi_abi *abi_of(void *object)
 {
-    const char *missing = NULL;
+    for (const struct mpi_abi *abi = mpi_abis; abi->name; abi++)
+        if (symbol_in(object, abi->symbol))
+            return abi;
+    return NULL;
+}
+
+static void look_up_symbols(void *object, struct pmpi *found)
+{
     for (size_t i = 0; i < COUNT_OF(symbols); i++) {
         /* A program may hold its own copy of a variable, and then that is the handle. */
         void *address = symbols[i].is_variable ? dlsym(RTLD_DEFAULT, symbols[i].name) : NULL;
-        if (!address && !(address = dlsym(library, symbols[i].name)))
-            missing = symbols[i].name;
-        *(void **)((char *)found + symbols[i].offset) = address;
+        *(void **)((char *)found + symbols[i].offset) =
+            address ? address : symbol_in(object, symbols[i].name);
     }
-    return missing;
 }
 
-bool pmpi_resolve(const void *caller)
+/* Code that is built for several MPIs, as mpi4py is, asks through weak references which functions
+ * there are. It must not take kprof's entry points for its MPI's. */
+static void *hide_if_absent(const char *symbol, bool is_weak, void *target)
+{
+    return is_weak && linkage_is_kprofs(target) && !pmpi_function(symbol) ? NULL : target;
+}
+
+static void report_foreign(const struct mpi_abi *abi)
+{
+    if (!recorder_start(CHANNEL_MPI))
+        return;
+    recorder_note_gap("MPI calls: this libkprof was built for another MPI");
+    if (!recorder_speaks_for_job())
+        return;
+    if (abi && strstr(BUILT_MPI_ABIS, abi->name))
+        message("MPI calls are not traced: the program uses %s, and this libkprof is for another "
+                "MPI; run it with `kprof-run --mpi %s`",
+                abi->title, abi->name);
+    else
+        message("MPI calls are not traced: the program uses %s, and kprof was not built for that",
+                abi ? abi->title : "an MPI of unknown ABI");
+}
+
+void pmpi_resolve(const void *caller)
 {
     UNDISTURBED();
+    if (mode != PMPI_UNRESOLVED)
+        return;
     /* Outside the lock, which a thread in a library's constructor could be waiting for. */
     struct pmpi found;
-    void *library = find_library(caller);
-    const char *missing = library ? look_up_symbols(library, &found) : NULL;
-    dlerror();
-    if (!library) {
-        message("the program calls MPI, but no shared MPI library can be loaded");
-        return false;
-    }
+    void *object = find_library(caller);
+    const struct mpi_abi *abi = abi_of(object);
+    bool is_native = object && abi == mpi_abi_named(MPI_ABI_NAME);
+    look_up_symbols(object, &found);
 
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    bool is_wanted = recorder_wants(CHANNEL_MPI);
     pthread_mutex_lock(&lock);
-    if (pmpi_mode() == PMPI_UNRESOLVED) {
+    bool is_first = mode == PMPI_UNRESOLVED;
+    if (is_first) {
         pmpi = found;
-        pmpi_state = missing ? PMPI_FOREIGN : is_wanted ? PMPI_RECORD : PMPI_FORWARD;
-        if (missing && is_wanted && recorder_speaks_for_job())
-            message(
-                "MPI calls are not traced: this kprof was built for another MPI (%s is missing)",
-                missing);
+        library = object;
+        mode = is_native ? PMPI_NATIVE : PMPI_FOREIGN;
     }
     pthread_mutex_unlock(&lock);
-    return true;
+    if (is_first && object)
+        linkage_rewrite(caller, hide_if_absent);
+    if (is_first && object && !is_native)
+        report_foreign(abi);
 }

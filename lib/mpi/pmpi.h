@@ -2,19 +2,19 @@
 #pragma once
 
 #include <mpi.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/compiler.h"
-#include "mpi/parameters.h"
+#include "mpi_functions.h"
 
 /* clang-format off */
 /* What kprof calls besides the wrapped functions. All of these are local. */
 #define PMPI_HELPERS(X) \
-    X(Pcontrol) X(Query_thread) X(Get_library_version) X(Comm_rank) X(Comm_size) \
+    X(Query_thread) X(Get_library_version) X(Comm_rank) X(Comm_size) \
     X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_size) X(Group_translate_ranks) \
     X(Group_free) X(Type_size_x) X(Get_count) X(Get_elements_x) X(Test_cancelled) X(Topo_test) \
-    X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+    X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count) \
+    X(Comm_get_parent) X(Error_class) X(Group_rank) IF_HAS_Session_init(X(Group_from_session_pset))
 
 /* Open MPI's predefined handles are the addresses of its variables. */
 #ifdef OPEN_MPI
@@ -31,9 +31,6 @@
 #define PMPI_VARIABLE(name) void *name;
 
 struct pmpi {
-#define CALL(name, ...) PMPI_FUNCTION(name)
-#define LIFECYCLE CALL
-#include "mpi/calls.def"
     PMPI_HELPERS(PMPI_FUNCTION)
     PMPI_VARIABLES(PMPI_VARIABLE)
 };
@@ -43,17 +40,16 @@ extern INTERNAL struct pmpi pmpi;
 
 enum pmpi_mode {
     PMPI_UNRESOLVED,
-    PMPI_RECORD,
-    PMPI_FORWARD, /* MPI calls are not asked for */
-    PMPI_FOREIGN, /* an MPI that this build cannot understand: only forward */
+    PMPI_NATIVE,
+    PMPI_FOREIGN, /* an MPI that this build cannot understand, or only stubs: forward */
 };
-extern INTERNAL _Atomic enum pmpi_mode pmpi_state;
+enum pmpi_mode pmpi_mode(void);
 
-/* Acquire: whoever sees a mode sees the pointers. */
-ALWAYS_INLINE enum pmpi_mode pmpi_mode(void)
-{
-    return atomic_load_explicit(&pmpi_state, memory_order_acquire);
-}
+/* Settles on the MPI that the code at `caller` uses, the first time, and fills in `pmpi`. */
+void pmpi_resolve(const void *caller);
 
-/* Fills in `pmpi` with the MPI that the code at `caller` uses. False if there is none at all. */
-bool pmpi_resolve(const void *caller);
+/* One of its functions; NULL if it has none of that name. */
+void *pmpi_function(const char *symbol);
+
+/* Loads the Fortran bindings of the MPI that kprof was built for. */
+void pmpi_load_fortran(void);

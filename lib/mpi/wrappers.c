@@ -1,81 +1,48 @@
-/* The C binding: one exported function for each row of calls.def. */
-#include "mpi/comms.h"
 #include "mpi/lifecycle.h"
-#include "mpi/messages.h"
-#include "mpi/payloads.h"
+#include "mpi/recorder_shape.h"
 #include "record/frames.h"
 
-ALWAYS_INLINE bool resolved(const void *caller)
-{
-    return likely(pmpi_mode() != PMPI_UNRESOLVED) || pmpi_resolve(caller);
-}
+#define COUNT int
+#define DISPLACEMENT int
 
-/* Ends the timing, and returns whether the call's results are valid. */
-ALWAYS_INLINE bool succeeded(struct call *c, int result)
-{
-    call_leave(c, result);
-    if (unlikely(result != MPI_SUCCESS) && !(result == MPI_ERR_IN_STATUS && c->request_count)) {
-        failed(c);
-        return false;
-    }
-    if (unlikely(c->comm_is_new))
-        comms_adopt(c);
-    return true;
-}
-
-/* The call site travels beside the arguments and not among them, so that the entry point only has
- * to jump: to MPI, or here. */
-static THREAD_LOCAL const void *call_site;
-
-#define RECORDER(name, parameters, before, after)                                  \
-    NOINLINE static int record_##name(DECLARE(parameters))                         \
-    {                                                                              \
-        struct call call;                                                          \
-        struct call *const c = &call;                                              \
-        if (!resolved(call_site))                                                  \
-            return MPI_ERR_OTHER;                                                  \
-        if (pmpi_mode() != PMPI_RECORD || !call_begin(c, "MPI_" #name, call_site)) \
-            return pmpi.name parameters;                                           \
-        before;                                                                    \
-        call_enter(c);                                                             \
-        if (succeeded(c, pmpi.name parameters))                                    \
-            after;                                                                 \
-        call_emit(c);                                                              \
-        return c->result;                                                          \
-    }
-
-#define CALL(name, parameters, before, after)    \
-    RECORDER(name, parameters, before, after)    \
-    EXPORT int MPI_##name(DECLARE(parameters))   \
-    {                                            \
-        if (likely(pmpi_mode() >= PMPI_FORWARD)) \
-            return pmpi.name parameters;         \
-        call_site = CALLER();                    \
-        return record_##name parameters;         \
-    }
-
-#define LIFECYCLE(name, parameters, before, hook)                 \
-    RECORDER(name, parameters, NOTHING, NOTHING)                  \
-    EXPORT int MPI_##name(DECLARE(parameters))                    \
-    {                                                             \
+#define CALL(name, ...) IF_HAS_##name(RECORDER(name, name, __VA_ARGS__))
+#define LIFECYCLE(name, parameters, before, after)                \
+    CALL(name, parameters, NOTHING, NOTHING)                      \
+    IF_HAS_##name(static int follow_##name(DECLARE(parameters)) { \
         before;                                                   \
-        call_site = CALLER();                                     \
         int result = record_##name parameters;                    \
-        if (result == MPI_SUCCESS && pmpi_mode() != PMPI_FOREIGN) \
-            hook();                                               \
+        if (result == MPI_SUCCESS)                                \
+            after;                                                \
         return result;                                            \
-    }
-
+    })
 #include "mpi/calls.def"
 
+static __typeof__(PMPI_Pcontrol) *real_Pcontrol;
+
 /* It is addressed to the profiler, so it is obeyed and not recorded. */
-EXPORT int MPI_Pcontrol(const int level, ...)
+static int obey_pcontrol(int level)
 {
-    if (!resolved(CALLER()))
-        return MPI_ERR_OTHER;
+    call_site = NULL;
     if (level == 0 || level == 1)
         captures_switch(level);
     if (level == 2)
         recorder_sync();
-    return pmpi.Pcontrol(level);
+    return real_Pcontrol(level);
+}
+
+const struct wrapper plain_wrappers[] = {
+#define CALL(name, ...) IF_HAS_##name(WRAPPER(name, record_##name, false))
+#define LIFECYCLE(name, ...) IF_HAS_##name(WRAPPER(name, follow_##name, true))
+#include "mpi/calls.def"
+    WRAPPER(Pcontrol, obey_pcontrol, true){0},
+};
+
+void record_bare_call(const char *name)
+{
+    struct call call;
+    if (pmpi_mode() != PMPI_NATIVE || !call_begin(&call, name))
+        return;
+    call_enter(&call);
+    call_leave(&call, MPI_SUCCESS);
+    call_end(&call);
 }

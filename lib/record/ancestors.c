@@ -1,5 +1,7 @@
 #include "record/ancestors.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,29 +9,29 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/proc.h"
 #include "spool/directory.h"
 
-static long parent_of(long pid)
+/* The kernel's PF_FORKNOEXEC. */
+#define FORKED_WITHOUT_EXEC 0x40
+
+static pid_t parent_of(pid_t pid)
 {
-    char path[PATH_MAX];
-    char status[1024];
-    file_read(path_format(path, "/proc/%ld/status", pid), status, sizeof status);
-    const char *line = strstr(status, "\nPPid:");
-    return line ? strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
+    return (pid_t)proc_status(pid, "PPid");
 }
 
-static bool has_mapped(long pid, const char *run, const char *file)
+static bool has_open(pid_t pid, const char *run, const char *file)
 {
     char path[PATH_MAX];
-    FILE *maps = fopen(path_format(path, "/proc/%ld/maps", pid), "re");
-    char *line = NULL;
-    size_t size = 0;
     bool is_found = false;
-    while (maps && !is_found && getline(&line, &size, maps) > 0)
-        is_found = strstr(line, run) && strstr(line, file);
-    free(line);
-    if (maps)
-        fclose(maps);
+    DIR *descriptors = opendir(path_format(path, "/proc/%d/fd", pid));
+    for (const struct dirent *entry; descriptors && !is_found && (entry = readdir(descriptors));) {
+        ssize_t length = readlinkat(dirfd(descriptors), entry->d_name, path, sizeof path - 1);
+        path[length < 0 ? 0 : length] = '\0';
+        is_found = strstr(path, run) && strstr(path, file);
+    }
+    if (descriptors)
+        closedir(descriptors);
     return is_found;
 }
 
@@ -43,9 +45,55 @@ bool ancestor_has_seat(const char *output, const struct identity *identity)
         path_format(run, "%s" SPOOL_SUFFIX "/", name ? name : output);
     else
         path_format(run, "%s" SPOOL_SUFFIX "/%016" PRIx64 ".", name ? name : output, identity->run);
-    path_format(file, "/%d" BLOCKS_SUFFIX "\n", identity->rank);
-    for (long pid = getppid(); pid > 0; pid = parent_of(pid))
-        if (has_mapped(pid, run, file))
+    path_format(file, "/%d" JOURNAL_SUFFIX, identity->rank);
+    for (pid_t pid = getppid(); pid > 0; pid = parent_of(pid))
+        if (has_open(pid, run, file))
             return true;
+    return false;
+}
+
+/* A launcher that forks its workers sets their variables afterwards. */
+static bool was_born_with(const char *variable)
+{
+    FILE *born = fopen("/proc/self/environ", "re");
+    char *entry = NULL;
+    size_t size = 0;
+    size_t length = strlen(variable);
+    bool is_found = false;
+    while (born && !is_found && getdelim(&entry, &size, '\0', born) > 0)
+        is_found = !strncmp(entry, variable, length) && entry[length] == '=';
+    free(entry);
+    if (born)
+        fclose(born);
+    return is_found;
+}
+
+bool process_is_servant(const struct identity *identity)
+{
+    char command[PATH_MAX];
+    proc_command(getpid(), command, sizeof command);
+    if (!getenv("TORCHELASTIC_RUN_ID") &&
+        fnmatch("*python*[ /]@(torchrun|torch.distributed.@(run|launch)) *", command,
+                FNM_EXTMATCH) == 0)
+        return true;
+    bool is_copy = proc_stat(getpid(), STAT_FLAGS) & FORKED_WITHOUT_EXEC ||
+                   strstr(command, " -c from multiprocessing.");
+    return is_copy && identity->variable && was_born_with(identity->variable);
+}
+
+/* The group tells a spawned job from its parent. */
+bool ancestor_is_hydra(char id[HYDRA_ID_BYTES])
+{
+    for (pid_t pid = getppid(); pid > 0; pid = parent_of(pid)) {
+        char command[PATH_MAX];
+        const char *port = strstr(proc_command(pid, command, sizeof command), " --control-port ");
+        const char *group = strstr(command, " --pgid ");
+        if (!port)
+            continue;
+        port += strlen(" --control-port ");
+        snprintf(id, HYDRA_ID_BYTES, "%.*s %ld", (int)strcspn(port, " "), port,
+                 group ? strtol(group + strlen(" --pgid "), NULL, 10) : 0);
+        return true;
+    }
     return false;
 }

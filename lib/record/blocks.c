@@ -10,8 +10,8 @@ enum {
     MIN_THREAD_BLOCKS = 32,
     /* A thread waits for a block in slices, so that time spent suspended is not held against
      * storage. */
-    WAIT_SLICES = 50,
     WAIT_SLICE_MS = 100,
+    WAIT_SLICES = STALL_MS / WAIT_SLICE_MS,
 };
 
 struct queue {
@@ -29,7 +29,7 @@ static struct {
     struct block *free; /* last in, first out: few pages are ever touched, and those stay cached */
     size_t filling, max_filling;
     uint64_t next_order;
-    bool is_stalled, has_failed, is_closed;
+    bool is_stalled, has_failed, is_closed, is_woken;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* With this many out of the threads' hands, either one is free or a chunk is ready. */
@@ -178,7 +178,8 @@ enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
 {
     enum blocks_news news = BLOCKS_TIMEOUT;
     pthread_mutex_lock(&pool.lock);
-    while (!pool.is_closed && ready_table() < 0 && wait_until(&pool.chunk_ready, deadline_ns))
+    while (!pool.is_closed && !pool.is_woken && ready_table() < 0 &&
+           wait_until(&pool.chunk_ready, deadline_ns))
         continue;
     if (pool.is_closed) {
         news = BLOCKS_CLOSED;
@@ -189,7 +190,7 @@ enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
         for (size_t i = 0; i < chunk_blocks(*table); i++, block = block->next)
             blocks[i] = block;
     }
-    pool.has_failed = false;
+    pool.has_failed = pool.is_woken = false;
     pthread_mutex_unlock(&pool.lock);
     return news;
 }
@@ -209,6 +210,22 @@ void blocks_release(enum table_id table)
     pool.is_stalled = pool.is_closed;
     pthread_cond_broadcast(&pool.block_freed);
     pthread_mutex_unlock(&pool.lock);
+}
+
+void blocks_wake(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    pool.is_woken = true;
+    pthread_cond_signal(&pool.chunk_ready);
+    pthread_mutex_unlock(&pool.lock);
+}
+
+bool blocks_are_stalled(void)
+{
+    pthread_mutex_lock(&pool.lock);
+    bool is_stalled = pool.is_stalled;
+    pthread_mutex_unlock(&pool.lock);
+    return is_stalled;
 }
 
 static void stall(bool *reason)

@@ -48,6 +48,12 @@ enum blocks_news blocks_await_chunk(int64_t deadline_ns, enum table_id *table,
                                     struct block **blocks);
 void blocks_release(enum table_id table);
 
+/* Brings that deadline forward to now. */
+void blocks_wake(void);
+
+/* Whether threads have given up waiting for storage. */
+bool blocks_are_stalled(void);
+
 /* Storage failed: threads drop rows at once, and no chunk is offered before the next timeout. */
 void blocks_report_failure(void);
 

@@ -7,6 +7,7 @@
 #include "base/undisturbed.h"
 #include "record/process.h"
 #include "record/recorder.h"
+#include "spool/skips.h"
 #include "spool/spool.h"
 
 _Atomic int64_t capture_start_tick;
@@ -23,6 +24,7 @@ static struct {
     _Atomic int64_t off_tick; /* the end of the latest capture that has one */
     struct capture *ended;
     size_t count, capacity;
+    struct skips skips; /* of the present pause */
 } captures = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool should_be_on(const struct settings *settings)
@@ -42,6 +44,17 @@ bool captures_are_on(void)
 static void journal_switch(int64_t tick, size_t capture)
 {
     spool_define(TABLE_SWITCHES, &(struct switch_row){process_tick_ns(tick), (uint32_t)capture});
+}
+
+static void define(enum table_id table, const void *row)
+{
+    spool_define(table, row);
+}
+
+static void journal_skips(void)
+{
+    skips_list(&captures.skips, process_tick_ns(capture_start_tick), define);
+    skips_clear(&captures.skips);
 }
 
 void captures_init(const struct settings *settings)
@@ -87,6 +100,7 @@ static void set(_Atomic enum toggle *which, bool is_on)
     if (captures.has_begun && is_due && capture_start_tick == INT64_MAX) {
         capture_start_tick = tick;
         journal_switch(tick, captures.count + 1);
+        journal_skips();
     } else if (captures.has_begun && !is_due && capture_start_tick != INT64_MAX) {
         end_capture(tick);
     }
@@ -103,7 +117,7 @@ void captures_set_frame_wanted(bool is_wanted)
     set(&captures.frame, is_wanted);
 }
 
-static void append_part(struct cursor *cursor, enum table_id table, struct event *row,
+static bool append_part(struct cursor *cursor, enum table_id table, struct event *row,
                         struct capture capture)
 {
     const struct event whole = *row;
@@ -111,10 +125,12 @@ static void append_part(struct cursor *cursor, enum table_id table, struct event
         row->start_ns = MAX(whole.start_ns, capture.from_tick);
         row->duration_ns = MIN(whole.duration_ns, capture.to_tick);
     }
-    if (row->start_ns >= capture.from_tick && row->start_ns < capture.to_tick &&
-        row->start_ns <= row->duration_ns)
+    bool is_inside = row->start_ns >= capture.from_tick && row->start_ns < capture.to_tick &&
+                     row->start_ns <= row->duration_ns;
+    if (is_inside)
         blocks_append(cursor, table, row);
     *row = whole;
+    return is_inside;
 }
 
 void captures_append(struct cursor *cursor, enum table_id table, struct event *row)
@@ -123,14 +139,23 @@ void captures_append(struct cursor *cursor, enum table_id table, struct event *r
         blocks_append(cursor, table, row);
         return;
     }
-    if (capture_start_tick == INT64_MAX && row->start_ns >= captures.off_tick)
+    bool is_matched = row_is_matched(table, row);
+    if (capture_start_tick == INT64_MAX && row->start_ns >= captures.off_tick && !is_matched)
         return;
+    UNDISTURBED();
     pthread_mutex_lock(&captures.lock);
     size_t first = captures.count;
     while (first > 0 && captures.ended[first - 1].to_tick > row->start_ns)
         first--;
+    bool is_kept = false;
     for (size_t i = first; i < captures.count; i++)
-        append_part(cursor, table, row, captures.ended[i]);
-    append_part(cursor, table, row, (struct capture){capture_start_tick, INT64_MAX});
+        is_kept |= append_part(cursor, table, row, captures.ended[i]);
+    is_kept |= append_part(cursor, table, row, (struct capture){capture_start_tick, INT64_MAX});
+    if (is_matched && !is_kept) {
+        skips_add(&captures.skips, table, row);
+        /* Another thread has resumed during the call. */
+        if (capture_start_tick != INT64_MAX)
+            journal_skips();
+    }
     pthread_mutex_unlock(&captures.lock);
 }

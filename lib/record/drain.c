@@ -4,35 +4,105 @@
 #include <sys/param.h>
 
 #include "base/background.h"
+#include "base/message.h"
 #include "record/blocks.h"
 #include "record/process.h"
+#include "record/quota.h"
 #include "spool/chunk.h"
 #include "spool/deflate.h"
+#include "spool/segments.h"
 #include "spool/spool.h"
+#include "spool/totals.h"
 
 enum {
     MAX_CHUNK_BLOCKS = 256
 };
 
+/* How stale a killed rank's last sign of life can be. */
+#define SIGN_OF_LIFE_NS (250 * NS_PER_MS)
+
 static struct {
     pthread_t thread;
+    pthread_mutex_t lock; /* of the files */
     struct chunk chunk;
+    /* A chunk is in the totals once it is packed, so one that storage refuses is kept. */
     struct record_head *record;
-} drain;
+    enum table_id table;
+    bool is_packed;
+    bool has_spoken;
+} drain = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static bool journal_chunk(enum table_id table, struct block *const *blocks)
+void drain_hold(void)
+{
+    pthread_mutex_lock(&drain.lock);
+}
+
+void drain_release(void)
+{
+    pthread_mutex_unlock(&drain.lock);
+}
+
+static bool pack(enum table_id table, struct block *const *blocks)
 {
     uint64_t *leases = (uint64_t *)(drain.record + 1);
     size_t count = chunk_blocks(table);
+    if (!totals_reserve(spool->journaled[schema[TABLE_PATHS].spool_number]))
+        return false;
     process_extend_timebase();
     chunk_begin(&drain.chunk, table, chunk_rows(table), &spool->timebase);
     for (size_t i = 0; i < count; i++) {
         leases[i] = blocks[i]->lease;
         chunk_add(&drain.chunk, blocks[i]->rows, block_rows(table));
     }
-    size_t packed = chunk_pack(&drain.chunk, leases + count);
-    drain.record->bytes = (uint32_t)(count * sizeof *leases + packed);
-    return packed && spool_append(table, drain.record) >= 0;
+    drain.record->bytes =
+        (uint32_t)(count * sizeof *leases + chunk_pack(&drain.chunk, leases + count));
+    drain.table = table;
+    return true;
+}
+
+/* Names first, so that a chunk is readable even if the mapping is lost. */
+static bool append(void)
+{
+    return journal_flush() && segments_append(drain.table, drain.record);
+}
+
+static bool store(void)
+{
+    quota_make_room(sizeof *drain.record + drain.record->bytes);
+    if (!append() && !(quota_give_way() && append()))
+        return false;
+    drain.is_packed = false;
+    blocks_release(drain.table);
+    segments_turn_at(quota_segment_bytes());
+    return true;
+}
+
+static void drain_chunk(enum table_id table, struct block *const *blocks)
+{
+    drain.is_packed = drain.is_packed || pack(table, blocks);
+    drain_hold();
+    bool is_stored = drain.is_packed && store();
+    drain_release();
+    if (is_stored)
+        return;
+    if (!drain.has_spoken)
+        message("cannot write to the trace's spool: %m; what does not fit is dropped and counted");
+    drain.has_spoken = true;
+    blocks_report_failure();
+}
+
+static void beat(bool is_pulse)
+{
+    if (is_pulse)
+        process_pulse();
+    else
+        process_extend_timebase();
+    drain_hold();
+    if (!(is_pulse ? spool_publish() : journal_flush()))
+        quota_give_way();
+    if (is_pulse)
+        quota_make_room(0);
+    drain_release();
 }
 
 static void *run(void *unused)
@@ -40,25 +110,24 @@ static void *run(void *unused)
     /* Pulses come quickly at first, while the timebase is young and each one sharpens it. */
     int64_t period_ns = 10 * NS_PER_MS;
     int64_t next_pulse_ns = 0;
-    for (;;) {
+    int64_t next_beat_ns = 0;
+    for (enum blocks_news news = BLOCKS_TIMEOUT; news != BLOCKS_CLOSED;) {
         int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        if (now_ns >= next_pulse_ns) {
-            process_pulse();
-            next_pulse_ns = now_ns + period_ns;
-            period_ns = MIN(2 * period_ns, NS_PER_S);
+        if (news == BLOCKS_TIMEOUT || now_ns >= next_beat_ns) {
+            beat(now_ns >= next_pulse_ns);
+            if (now_ns >= next_pulse_ns) {
+                next_pulse_ns = now_ns + period_ns;
+                period_ns = MIN(2 * period_ns, NS_PER_S);
+            }
+            next_beat_ns = MIN(now_ns + SIGN_OF_LIFE_NS, next_pulse_ns);
         }
         enum table_id table;
         struct block *blocks[MAX_CHUNK_BLOCKS];
-        enum blocks_news news = blocks_await_chunk(next_pulse_ns, &table, blocks);
-        if (news == BLOCKS_CLOSED)
-            return unused;
-        if (news != BLOCKS_CHUNK)
-            continue;
-        if (journal_chunk(table, blocks))
-            blocks_release(table);
-        else
-            blocks_report_failure();
+        news = blocks_await_chunk(next_beat_ns, &table, blocks);
+        if (news == BLOCKS_CHUNK)
+            drain_chunk(table, blocks);
     }
+    return unused;
 }
 
 bool drain_start(void)
@@ -67,7 +136,9 @@ bool drain_start(void)
                           deflate_bound(chunk_max_bytes()));
     if (!drain.record || !chunk_init(&drain.chunk))
         return false;
-    return background_start(&drain.thread, "kprof", run, NULL);
+    drain.chunk.count_rows = totals_add;
+    journal_on_backlog(blocks_wake);
+    return spool_publish() && background_start(&drain.thread, "kprof", run, NULL);
 }
 
 void drain_stop(void)

@@ -1,9 +1,13 @@
-/* The background thread: compresses full blocks into the journal, and keeps the pulse. */
+/* The background thread: compresses full blocks, writes the spool's files, and keeps the pulse. */
 #pragma once
 
 #include <stdbool.h>
 
 bool drain_start(void);
 
-/* What has not been journaled stays in the blocks, where the writer finds it. */
+/* Between these two, the calling thread has the spool's files to itself. */
+void drain_hold(void);
+void drain_release(void);
+
+/* What has not made a chunk stays in the blocks, where the writer finds it. */
 void drain_stop(void);

@@ -7,6 +7,7 @@
 
 const struct observer *_Atomic observer;
 _Atomic bool observer_wants_ranges;
+_Atomic int64_t frame_edge_tick;
 
 static struct {
     pthread_mutex_t lock;
@@ -39,7 +40,7 @@ static void close_frame(struct thread *thread)
     observer_wants_ranges = false;
     if (observer)
         observer->frame_ends();
-    row.event.duration_ns = clock_ticks();
+    frame_edge_tick = row.event.duration_ns = clock_ticks();
     row.event.thread = thread->number;
     THREAD_APPEND(thread, TABLE_FRAMES, struct frame_row, row.event.start_ns, row);
     if (!is_wanted(frames.number + 1))
@@ -53,6 +54,7 @@ static void next_frame(struct thread *thread, const char *name)
     frames.saw_wanted |= is_wanted(frames.number);
     captures_set_frame_wanted(is_wanted(frames.number));
     frames.open = thread_instant(thread, ROOT_SCOPE, PATH_FRAME, "frame", NULL);
+    frame_edge_tick = frames.open.start_ns;
     observer_wants_ranges =
         observer && observer->frame_begins(frames.number, name ? name : "frame");
 }

@@ -6,11 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/compiler.h"
+#include "base/hash.h"
+#include "base/proc.h"
+#include "record/ancestors.h"
 
 struct launcher {
     const char *rank;
     const char *ranks;
+    const char *local_ranks;
     const char *ids[5];
     bool needs_first_id; /* because other programs use its rank variable's name too */
 };
@@ -21,60 +25,18 @@ struct launcher {
 static const struct launcher launchers[] = {
     {"RANK",
      "WORLD_SIZE",
+     "LOCAL_WORLD_SIZE",
      {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT", "TORCHELASTIC_RESTART_COUNT"},
      true},
     {"OMPI_COMM_WORLD_RANK",
      "OMPI_COMM_WORLD_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_SIZE",
      {"OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE"},
      false},
-    {"PMI_RANK", "PMI_SIZE", {"PMI_JOBID", SLURM_IDS}, false},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", {SLURM_IDS}, false},
-    {"PMIX_RANK", "PMIX_SIZE", {"PMIX_NAMESPACE"}, false},
+    {"PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS", {"PMI_JOBID", SLURM_IDS}, false},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "", {SLURM_IDS}, false},
+    {"PMIX_RANK", "PMIX_SIZE", "", {"PMIX_NAMESPACE"}, false},
 };
-
-/* FNV-1a. Only the hash is stored, because Open MPI's id is also a key to its network. */
-static void digest(uint64_t *hash, const void *data, size_t bytes)
-{
-    for (size_t i = 0; i < bytes; i++)
-        *hash = (*hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3U;
-}
-
-static void digest_text(uint64_t *hash, const char *text)
-{
-    digest(hash, text, strlen(text) + 1);
-}
-
-static void digest_process(uint64_t *hash, pid_t pid)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    digest_text(hash, host);
-    digest(hash, &pid, sizeof pid);
-}
-
-static struct identity identify(const char *run_id, const struct launcher *launcher, int rank,
-                                int ranks)
-{
-    struct identity identity = {0xcbf29ce484222325U, rank, ranks, !launcher && ranks == 1};
-    digest(&identity.run, &ranks, sizeof ranks);
-    if (identity.is_alone) {
-        int64_t now = clock_ns(CLOCK_REALTIME);
-        digest_process(&identity.run, getpid());
-        digest(&identity.run, &now, sizeof now);
-        return identity;
-    }
-    bool has_id = *run_id;
-    digest_text(&identity.run, run_id);
-    for (size_t i = 0; launcher && !*run_id && launcher->ids[i]; i++) {
-        const char *value = getenv(launcher->ids[i]);
-        digest_text(&identity.run, value ? value : "");
-        has_id |= value != NULL;
-    }
-    /* All that is left to go by is that a host's ranks have one parent. */
-    if (!has_id)
-        digest_process(&identity.run, getppid());
-    return identity;
-}
 
 /* A variable's value, or -1 unless it is a plain number. */
 static int number_in(const char *name)
@@ -83,6 +45,53 @@ static int number_in(const char *name)
     char *end = NULL;
     long value = text && *text ? strtol(text, &end, 10) : -1;
     return value < 0 || value > INT_MAX || *end ? -1 : (int)value;
+}
+
+static bool spans_hosts(const struct launcher *launcher, int ranks)
+{
+    int local_ranks = number_in(launcher->local_ranks);
+    return local_ranks > 0 ? local_ranks < ranks : number_in("SLURM_STEP_NUM_NODES") > 1;
+}
+
+/* Only a hash is stored, because Open MPI's id is also a key to its network. */
+static bool hash_launchers_id(uint64_t *hash, const struct launcher *launcher)
+{
+    char hydra[HYDRA_ID_BYTES];
+    if (!strcmp(launcher->rank, "PMI_RANK") && ancestor_is_hydra(hydra)) {
+        hash_text(hash, hydra);
+        return true;
+    }
+    bool has_id = false;
+    for (size_t i = 0; launcher->ids[i]; i++) {
+        const char *value = getenv(launcher->ids[i]);
+        hash_text(hash, value ? value : "");
+        has_id |= value != NULL;
+    }
+    return has_id;
+}
+
+static struct identity identify(const char *run_id, const struct launcher *launcher, int rank,
+                                int ranks)
+{
+    struct identity identity = {HASH_START,
+                                rank,
+                                ranks,
+                                !launcher && ranks == 1,
+                                launcher && spans_hosts(launcher, ranks),
+                                launcher ? launcher->rank : NULL};
+    hash_bytes(&identity.run, &ranks, sizeof ranks);
+    if (identity.is_alone) {
+        hash_text(&identity.run, proc_token((char[PROC_TOKEN_BYTES]){0}));
+    } else if (*run_id) {
+        hash_text(&identity.run, run_id);
+    } else if (!launcher || !hash_launchers_id(&identity.run, launcher)) {
+        /* All that is left to go by is that a host's ranks have one parent. */
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, sizeof host - 1);
+        hash_text(&identity.run, host);
+        hash_bytes(&identity.run, &(pid_t){getppid()}, sizeof(pid_t));
+    }
+    return identity;
 }
 
 static int rank_from(const struct launcher *launcher)

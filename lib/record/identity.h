@@ -9,6 +9,8 @@ struct identity {
     int rank;
     int ranks;
     bool is_alone; /* no launcher is in sight */
+    bool spans_hosts;
+    const char *variable; /* that gave the rank; NULL if none did */
 };
 
 /* From the launcher's variables; without any, a run of its own. `run_id` is the user's, or "". */

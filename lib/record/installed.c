@@ -17,7 +17,7 @@ static bool find(const char *from_libdir, const char *name, char path[PATH_MAX])
     Dl_info library;
     const char *slash;
     if (dladdr((void *)find, &library) && (slash = strrchr(library.dli_fname, '/')) &&
-        realpath(path_format(guess, "%s/%.*s/%s/%s",
+        realpath(path_format(guess, "%s/%.*s/" TO_LIBDIR "/%s/%s",
                              library.dli_fname[0] == '/' ? "" : recorder_startup_dir(),
                              (int)(slash - library.dli_fname), library.dli_fname, from_libdir,
                              name),

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/undisturbed.h"
+#include "record/callers.h"
 #include "record/modules.h"
 #include "record/recorder.h"
 #include "record/texts.h"
+#include "record/torch_names.h"
 #include "spool/deflate.h"
 #include "spool/spool.h"
 
@@ -105,13 +107,17 @@ static struct path *new_path(const struct place *place, const struct path *wante
         .kind = kind_names[wanted->kind % PATH_DOMAIN],
         .name = domain ? in_domain : name,
     };
-    row.module = module_locate(wanted->caller, &row.offset);
+    const struct callers *callers =
+        wanted->kind == PATH_MPI && recorder_settings()->callers ? wanted->caller : NULL;
+    row.module = module_locate(callers ? callers->addresses[0] : wanted->caller, &row.offset);
     struct path *path = malloc(sizeof *path);
     int64_t index = path ? spool_define(TABLE_PATHS, &row) : -1;
     if (index < 0) {
         free(path);
         return NULL;
     }
+    if (callers)
+        callers_define(callers, (uint32_t)index);
     *path = *wanted;
     path->name = name;
     const char *frame = recorder_settings()->frame_range;
@@ -167,6 +173,9 @@ static const struct path *intern(const struct path *wanted)
 const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
                                const char *name, const void *caller)
 {
+    char plain[MAX_NAME_BYTES + 2];
+    if (!has_fixed_names(kind))
+        name = without_sequence_numbers(name, plain, sizeof plain);
     /* This keeps names from a reused buffer or from the heap off the lock. */
     uint32_t content_hash = has_fixed_names(kind) ? hash_word((uintptr_t)name)
                                                   : checksum(name, strnlen(name, MAX_NAME_BYTES));

@@ -38,8 +38,8 @@ ALWAYS_INLINE bool has_fixed_names(enum path_kind kind)
 
 /* Never changed or freed once made, but for `next`. */
 struct path {
-    const void *caller;
-    const char *name; /* a copy, unless the kind has fixed names */
+    const void *caller; /* for an MPI call with ASYNC_TRACE_CALLERS, a struct callers */
+    const char *name;   /* a copy, unless the kind has fixed names */
     uint32_t parent;
     enum path_kind kind;
     uint32_t content_hash;

@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/intlist.h"
+#include "base/proc.h"
 #include "base/settings.h"
 #include "spool/spool.h"
 
@@ -30,16 +30,6 @@ static char *describe_binding(void)
     return text;
 }
 
-static char *describe_command(void)
-{
-    char *text = malloc(MAX_COMMAND_BYTES);
-    size_t length = text ? file_read("/proc/self/cmdline", text, MAX_COMMAND_BYTES) : 0;
-    for (size_t i = 0; i + 1 < length; i++)
-        if (!text[i])
-            text[i] = ' ';
-    return text;
-}
-
 bool process_define(const struct identity *identity, const char *mpi_library)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -47,7 +37,7 @@ bool process_define(const struct identity *identity, const char *mpi_library)
     gethostname(host, sizeof host - 1);
     file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
     char *binding = describe_binding();
-    char *command = describe_command();
+    char *command = malloc(MAX_COMMAND_BYTES);
     char *settings = settings_describe();
     int64_t start_ns = spool->timebase.anchors[0].ns;
     /* The writer fills in the columns that change, from the header. */
@@ -60,7 +50,7 @@ bool process_define(const struct identity *identity, const char *mpi_library)
         .host = host,
         .boot_id = boot_id,
         .binding = binding,
-        .command = command,
+        .command = command ? proc_command(getpid(), command, MAX_COMMAND_BYTES) : NULL,
         .mpi_library = mpi_library,
         .settings = settings,
     };
@@ -89,18 +79,10 @@ int64_t process_tick_ns(int64_t tick)
     return timebase_ns(timebase, &(struct timeline){0}, tick);
 }
 
-/* Not getrusage: its peak includes that of the process that started this one. */
-static int64_t peak_bytes(void)
-{
-    char status[4096];
-    file_read("/proc/self/status", status, sizeof status);
-    const char *line = strstr(status, "VmHWM:");
-    return line ? strtoll(line + strlen("VmHWM:"), NULL, 10) * 1024 : 0;
-}
-
 void process_pulse(void)
 {
     spool->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    spool->peak_bytes = peak_bytes();
+    /* Not getrusage: its peak includes that of the process that started this one. */
+    spool->peak_bytes = proc_status(getpid(), "VmHWM") * 1024;
     process_extend_timebase();
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/undisturbed.h"
+#include "spool/pages.h"
 #include "spool/spool.h"
 
 THREAD_LOCAL struct thread *this_thread;
@@ -28,6 +29,8 @@ static void detach(void *data)
     while (thread->slot->depth > 0)
         thread_pop(thread, thread_kind_at(thread, thread->slot->depth - 1), FLAG_UNFINISHED);
     thread->slot->in_call = false;
+    thread->slot->call.event.path = 0;
+    thread->slot->polling_since_tick = 0;
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         blocks_give_back(&thread->cursors[table], table);
         thread->cursors[table].is_shared = false;
@@ -50,7 +53,7 @@ static struct thread *take_thread(void)
     struct thread *thread = threads.idle;
     if (thread) {
         LL_DELETE(threads.idle, thread);
-    } else if (!(thread = calloc(1, sizeof *thread)) || !(thread->slot = spool_add_slot())) {
+    } else if (!(thread = calloc(1, sizeof *thread)) || !(thread->slot = pages_add_slot())) {
         free(thread);
         return NULL;
     }

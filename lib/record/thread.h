@@ -15,6 +15,7 @@ struct thread {
     struct cursor cursors[EVENT_TABLE_COUNT];
     /* Of each frame. Each kind is a stack of its own, as each NVTX domain must be. */
     enum path_kind kinds[MAX_DEPTH];
+    struct mpi_thread *mpi; /* made at its first MPI call */
     void *scratch;
     size_t scratch_bytes;
     struct thread *next; /* among the idle */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdint.h>
@@ -16,7 +17,8 @@
 
 #define WRITER "kprof-write"
 
-/* The caller frees it. What was preloaded for the application has no business in the writer. */
+/* The caller frees it. What was preloaded for the application, or set for its HDF5, has no business
+ * in the writer. */
 static char **writer_environment(void)
 {
     size_t count = 0;
@@ -24,7 +26,7 @@ static char **writer_environment(void)
         count++;
     char **kept = calloc(count + 1, sizeof *kept);
     for (size_t i = 0, k = 0; kept && i < count; i++)
-        if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+        if (fnmatch("@(LD_PRELOAD=|HDF5_)*", environ[i], FNM_EXTMATCH) != 0)
             kept[k++] = environ[i];
     return kept;
 }

@@ -31,6 +31,7 @@ void chunk_begin(struct chunk *chunk, enum table_id table, size_t capacity,
                  const struct timebase *timebase)
 {
     chunk->timebase = table_is_in_ticks(table) ? timebase : NULL;
+    chunk->table = table;
     chunk->row_bytes = schema[table].row_bytes;
     chunk->capacity = capacity;
     chunk->rows = 0;
@@ -55,6 +56,19 @@ static void convert_times(const struct timebase *timebase, char *rows, size_t co
     }
 }
 
+/* Comes before convert_times. Rounding down keeps the mean between the least and the most. */
+static void convert_polls(const struct timebase *timebase, struct poll_row *rows, size_t count)
+{
+    for (struct poll_row *row = rows; row < rows + count; row++) {
+        struct timeline line = timebase_line(timebase, row->event.duration_ns);
+        line.origin = (struct anchor){0};
+        row->min_ns = (uint64_t)timeline_ns(&line, (int64_t)row->min_ns);
+        row->max_ns = (uint64_t)timeline_ns(&line, (int64_t)row->max_ns);
+        row->total_ns =
+            MIN((uint64_t)timeline_ns(&line, (int64_t)row->total_ns), row->calls * row->max_ns);
+    }
+}
+
 void chunk_add(struct chunk *chunk, const void *rows, size_t count)
 {
     /* On a copy: the block must stay as it is until its chunk is in the journal. */
@@ -63,8 +77,12 @@ void chunk_add(struct chunk *chunk, const void *rows, size_t count)
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = MIN(count - done, sizeof copy / row_bytes);
         memcpy(copy, (const char *)rows + done * row_bytes, piece * row_bytes);
+        if (chunk->table == TABLE_POLLS)
+            convert_polls(chunk->timebase, (struct poll_row *)copy, piece);
         if (chunk->timebase)
             convert_times(chunk->timebase, copy, piece, row_bytes);
+        if (chunk->count_rows)
+            chunk->count_rows(chunk->table, copy, piece);
         shuffle(chunk->planes + chunk->rows, chunk->capacity, copy, piece, row_bytes);
         chunk->rows += piece;
     }

@@ -7,6 +7,9 @@
 struct chunk {
     struct deflater *deflater;
     const struct timebase *timebase;
+    /* If set, it is shown all rows, in nanoseconds. */
+    void (*count_rows)(enum table_id table, const char *rows, size_t count);
+    enum table_id table;
     char *planes;
     size_t row_bytes, capacity, rows;
 };

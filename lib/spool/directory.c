@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/proc.h"
 
 /* A directory can vanish between two steps, when a writer or another rank tidies up. */
 enum {
@@ -29,12 +30,17 @@ static char *marker_file(const struct seat *seat, char path[PATH_MAX])
     return path_format(path, "%s/live/%d", seat->run_dir, seat->rank);
 }
 
-static bool create(const char *path, int flags)
+/* On a full disk the file may stay empty. */
+static bool create(const char *path, int flags, const char *text)
 {
     if (!path_make_parents(path))
         return false;
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
-    return fd >= 0 && close(fd) == 0;
+    if (fd < 0)
+        return false;
+    file_write_at(fd, text, strlen(text), 0);
+    close(fd);
+    return true;
 }
 
 static void seat_in_generation(struct seat *seat, const char *output, uint64_t id, long generation)
@@ -42,13 +48,19 @@ static void seat_in_generation(struct seat *seat, const char *output, uint64_t i
     path_format(seat->run_dir, "%s" SPOOL_SUFFIX "/%016" PRIx64 ".%ld", output, id, generation);
 }
 
-/* Counting up from 0 would not do: when one launch runs two programs in turn, the first one's
- * generation goes while faster ranks already sit in the second. */
-static long choose_generation(struct seat *seat, const char *output, uint64_t id)
+/* The runs that have one id, as one rank finds them. */
+struct generations {
+    long oldest_free, newest_free; /* -1 for none */
+    long own;                      /* where this very process is marked as live */
+    long next;
+};
+
+static struct generations survey(const char *output, uint64_t id, int rank)
 {
     char path[PATH_MAX];
-    long oldest_free = LONG_MAX;
-    long next = 0;
+    char token[PROC_TOKEN_BYTES];
+    struct seat seat = {.rank = rank};
+    struct generations found = {-1, -1, -1, 0};
     DIR *spool = opendir(path_format(path, "%s" SPOOL_SUFFIX, output));
     for (const struct dirent *entry; spool && (entry = readdir(spool));) {
         char *end;
@@ -57,32 +69,59 @@ static long choose_generation(struct seat *seat, const char *output, uint64_t id
         long generation = strtol(end + 1, &end, 10);
         if (*end)
             continue;
-        next = MAX(next, generation + 1);
-        seat_in_generation(seat, output, id, generation);
-        if (access(seat_file(seat, JOURNAL_SUFFIX, path), F_OK) != 0)
-            oldest_free = MIN(oldest_free, generation);
+        found.next = MAX(found.next, generation + 1);
+        seat_in_generation(&seat, output, id, generation);
+        if (access(seat_file(&seat, JOURNAL_SUFFIX, path), F_OK) != 0) {
+            found.oldest_free =
+                found.oldest_free < 0 ? generation : MIN(found.oldest_free, generation);
+            found.newest_free = MAX(found.newest_free, generation);
+        } else if (file_read(marker_file(&seat, path), token, sizeof token) &&
+                   !strcmp(token, proc_token((char[PROC_TOKEN_BYTES]){0}))) {
+            found.own = generation;
+        }
     }
     if (spool)
         closedir(spool);
-    return MIN(oldest_free, next);
+    return found;
 }
 
-bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank)
+/* Counting up from 0 would not do: when one launch runs two programs in turn, the first one's
+ * generation goes while faster ranks already sit in the second. */
+bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank,
+                enum seat_choice choice)
 {
     char path[PATH_MAX];
+    char token[PROC_TOKEN_BYTES];
     seat->rank = rank;
     for (int attempt = 0;; attempt++) {
-        seat_in_generation(seat, output, id, choose_generation(seat, output, id));
-        if (create(seat_file(seat, JOURNAL_SUFFIX, path), O_EXCL))
+        struct generations found = survey(output, id, rank);
+        long generation = choice == SEAT_OLDEST ? found.oldest_free : found.newest_free;
+        seat_in_generation(seat, output, id, generation < 0 ? found.next : generation);
+        if (create(seat_file(seat, JOURNAL_SUFFIX, path), O_EXCL, ""))
             break;
         if (attempt == ATTEMPTS || (errno != EEXIST && errno != ENOENT))
             return false;
     }
-    run_started_ns(seat->run_dir);
-    for (int attempt = 0; !create(marker_file(seat, path), 0); attempt++)
+    seat->started_ns = run_started_ns(seat->run_dir);
+    for (int attempt = 0; !create(marker_file(seat, path), 0, proc_token(token)); attempt++)
         if (attempt == ATTEMPTS || errno != ENOENT)
             return false;
     return true;
+}
+
+bool seat_is_overtaken(const struct seat *seat, const char *output, uint64_t id)
+{
+    return survey(output, id, seat->rank).newest_free >
+           strtol(strrchr(seat->run_dir, '.') + 1, NULL, 10);
+}
+
+bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank)
+{
+    char path[PATH_MAX];
+    long generation = survey(output, id, rank).own;
+    seat->rank = rank;
+    seat_in_generation(seat, output, id, generation);
+    return generation >= 0 && create(seat_file(seat, REPLACED_SUFFIX, path), 0, "");
 }
 
 bool seat_leave(const struct seat *seat)
@@ -121,9 +160,11 @@ bool seat_move(const struct seat *from, const struct seat *to)
 {
     char old[PATH_MAX];
     char new[PATH_MAX];
-    if (rename(seat_file(from, BLOCKS_SUFFIX, old), seat_file(to, BLOCKS_SUFFIX, new)) != 0 ||
-        rename(seat_file(from, JOURNAL_SUFFIX, old), seat_file(to, JOURNAL_SUFFIX, new)) != 0)
-        return false;
+    static const char *const suffixes[] = {BLOCKS_SUFFIX, EVENTS_SUFFIX, JOURNAL_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (rename(seat_file(from, suffixes[i], old), seat_file(to, suffixes[i], new)) != 0 &&
+            errno != ENOENT)
+            return false;
     seat_abandon(from);
     return true;
 }
@@ -149,5 +190,5 @@ int64_t run_started_ns(const char *run_dir)
 bool run_claim(const char *run_dir, const char *name)
 {
     char path[PATH_MAX];
-    return create(path_format(path, "%s/claims/%s", run_dir, name), O_EXCL);
+    return create(path_format(path, "%s/claims/%s", run_dir, name), O_EXCL, "");
 }

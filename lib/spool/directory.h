@@ -5,8 +5,9 @@
  *       started                        when, in ns since 1970; with the name, the run's identity
  *       flush                          see record/writer.c
  *       claims/<name>                  see run_claim
- *       live/<rank>                    there until the rank exits
- *       <rank>.journal, <rank>.blocks  see layout.h */
+ *       live/<rank>                    there until the rank exits; holds its proc_token
+ *       <rank>.replaced                the process has gone on as another program
+ *       <rank>.journal, and so on      see layout.h */
 #pragma once
 
 #include <limits.h>
@@ -16,18 +17,33 @@
 #define SPOOL_SUFFIX ".spool"
 #define JOURNAL_SUFFIX ".journal"
 #define BLOCKS_SUFFIX ".blocks"
+#define EVENTS_SUFFIX ".events"
+#define REPLACED_SUFFIX ".replaced"
 
 /* A rank's place in a run. */
 struct seat {
     char run_dir[PATH_MAX];
     int rank;
+    int64_t started_ns; /* the run's */
 };
 
 char *seat_file(const struct seat *seat, const char *suffix, char path[PATH_MAX]);
 
-/* Takes `rank` in the oldest run called `id` where it is free, or else in a new one. Leaves an
- * empty journal there and marks the rank as live. */
-bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank);
+enum seat_choice {
+    SEAT_OLDEST,
+    SEAT_NEWEST,
+};
+
+/* Takes `rank` in a run called `id` where it is free, or else in a new one. Leaves an empty journal
+ * there and marks the rank as live. */
+bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank,
+                enum seat_choice choice);
+
+/* Whether a later run of that id has begun, in which the seat's rank is free. */
+bool seat_is_overtaken(const struct seat *seat, const char *output, uint64_t id);
+
+/* Finds the seat that this process held before an exec, and marks it so. It is still to be left. */
+bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank);
 
 /* Takes the seat's files along to another seat, which seat_claim gave. */
 bool seat_move(const struct seat *from, const struct seat *to);

@@ -1,8 +1,12 @@
-/* The two files that each rank keeps in the spool, as a reader finds them at any moment, also after
+/* The files that each rank keeps in the spool, as a reader finds them at any moment, also after
  * SIGKILL. Changing a layout here, or a table's columns or chunk size, needs a new SPOOL_VERSION.
  *
- *   <rank>.blocks   mapped: a header, event blocks, then one slot for each thread
- *   <rank>.journal  appended: a signature, then checksummed records */
+ *   <rank>.blocks      mapped: a header, event blocks, the journal's staged end, then pages
+ *   <rank>.journal     appended: a signature, then checksummed records of definitions
+ *   <rank>.events/<n>  the same, with chunks of events, after the totals of all earlier files
+ *
+ * Version 1 had its chunks in the journal, only slots for pages, and zeros for the fields that are
+ * marked with (2), so one reader serves both. */
 #pragma once
 
 #include <assert.h>
@@ -12,7 +16,7 @@
 #include "base/clock.h"
 #include "hdf5_schema/schema.h"
 
-#define SPOOL_VERSION 1
+#define SPOOL_VERSION 2
 
 struct signature {
     char magic[12];
@@ -20,12 +24,16 @@ struct signature {
 };
 #define BLOCKS_MAGIC "kprof-block"
 #define JOURNAL_MAGIC "kprof-journ"
+#define EVENTS_MAGIC "kprof-event"
+#define LOCAL_PREFIX "kprof-blocks-"
 
 enum {
     HEADER_BYTES = 4096,
     BLOCK_DATA_BYTES = 7680, /* a multiple of 16 rows of 24, 32, 40, 48, 80 or 96 bytes */
     MAX_DEPTH = 250,
-    MAX_THREADS = 16384,
+    PAGE_BYTES = 4096,
+    MAX_PAGES = 16384,
+    MAX_HELD_PAGES = 1024,
     MAX_TABLE_NUMBER = 64,
     MAX_LOSS_CAUSES = 32,
     MAX_RECORD_BYTES = 64 << 20,
@@ -44,7 +52,8 @@ enum {
     X(GPU_TIMES, "GPU records with no or impossible times: unfinished at exit, or device buffers ran out") \
     X(GPU_UNSEEN, "kernel launches with no record, as when another tool takes CUPTI's buffers") \
     X(GPU_UNTIED, "GPU records filed outside any range because their launch was not seen") \
-    X(GPU_FILTERED, "kernels left out by the kernel filter")
+    X(GPU_FILTERED, "kernels left out by the kernel filter") \
+    X(CALLERS, "MPI calls filed without their callers, past 16,384 different stacks")
 /* clang-format on */
 
 #define LOSS_ENUMERATOR(name, text) LOSS_##name,
@@ -62,7 +71,7 @@ struct spool_header {
     struct signature signature; /* written last */
     uint32_t blocks;
     _Atomic uint32_t blocks_touched; /* those beyond have never held a row */
-    _Atomic uint32_t slots;
+    _Atomic uint32_t pages;
     _Atomic uint32_t progress;
     _Atomic uint64_t leases; /* handed out so far */
     _Atomic int64_t alive_tick;
@@ -72,10 +81,23 @@ struct spool_header {
     _Atomic uint32_t
         journaled[MAX_TABLE_NUMBER]; /* records of each table, to tell what is missing */
     struct timebase timebase;
+
+    /* (2) from here on */
+    int64_t run_started_ns; /* as this rank saw it: each host may have had a spool of its own */
+    /* The journal's bytes from `journal_end` to `staged_end` are not in its file yet. They lie in a
+     * ring, at their offset modulo its size. */
+    _Atomic uint64_t journal_end, staged_end;
+    uint32_t staging_bytes;
+    _Atomic uint32_t segment; /* the file that chunks go to */
+    _Atomic uint64_t last_link;
+    uint8_t sees_part_of_job; /* the job has other hosts, and the spool is on this one's own disk */
+    _Atomic uint8_t has_hidden_handles; /* more were live at once than the pages show */
+    uint8_t is_mirror; /* of the file at `local_path`, as it was up to a second ago */
+    char local_path[1021];
 };
 
 /* Rows of one table. Where table_is_in_ticks, an event's start_ns and duration_ns still hold the
- * ticks at its start and at its end. */
+ * ticks at its start and at its end, and the lengths of polls are in ticks too. */
 struct block {
     /* Unique to this use of the block; 0 while it is free. The chunk that takes the rows names the
      * lease, so a reader can tell doubles, and a lease that changes tells it of reuse. */
@@ -84,7 +106,8 @@ struct block {
     _Atomic uint32_t used_bytes;
     uint32_t table;            /* the schema's spool_number */
     struct block *next, *prev; /* the recorder's lists */
-    char padding[24];
+    uint32_t checksum;         /* (2) in a mirror: of the block up to its last row, with 0 here */
+    char padding[20];
     char rows[BLOCK_DATA_BYTES];
 };
 #define ORDER_FILLING UINT64_MAX
@@ -95,15 +118,75 @@ struct frame {
     uint32_t outer_scope; /* the thread's scope before this range */
 };
 
+enum page_kind {
+    PAGE_SLOT,
+    PAGE_AWAITED,
+    PAGE_HELD,
+};
+
+/* What the calls at `path` wait for, where their row does not say it. */
+struct awaited {
+    uint32_t path;
+    uint16_t requests; /* how many handles its thread's awaited page has, or one of the two below */
+    uint16_t page;
+    uint32_t comm;
+    int32_t peer, tag;
+};
+#define AWAITS_MESSAGE 0
+#define AWAITS_ALL_REQUESTS UINT16_MAX
+
 /* What a thread has begun and not ended. An entry leaves before its row appears in a block, so a
  * reader that takes the slots last sees nothing twice. */
 struct slot {
     _Atomic uint32_t depth;
     _Atomic uint32_t in_call;
     uint32_t thread;
-    char padding[36];
-    struct mpi_row call;
+    uint32_t kind;              /* (2) an enum page_kind, at the same place in every page */
+    int64_t polling_since_tick; /* (2) 0 unless its last MPI call was a fruitless poll */
+    struct awaited awaited;     /* (2) */
+    char padding[4];
+    struct mpi_row call; /* the open one, or else the last */
     struct frame frames[MAX_DEPTH];
+};
+
+struct awaited_page {
+    uint32_t head[4];
+    uint64_t handles[510];
+};
+
+enum held_state {
+    HELD_NOTHING,
+    HELD_REQUEST,
+    HELD_COMM,
+};
+
+/* A live request, or a communicator, window or file. */
+struct held {
+    union {
+        struct {
+            uint64_t handle;
+            int64_t since_tick;
+        };
+        struct {
+            uint64_t comm_id;
+            uint64_t journal_offset; /* of its row of `comms` */
+        };
+    };
+    uint64_t collective; /* as in `stops` */
+    uint32_t path;
+    uint32_t comm;
+    int32_t peer, tag;
+    uint16_t flags;
+    uint16_t state;
+    uint32_t padding;
+};
+
+struct held_page {
+    uint32_t head[16];
+    union held_record {
+        struct held held;
+        char with_the_recorders_own[112];
+    } records[36];
 };
 
 /* After the head of an event table's record: the leases of its blocks, then one HDF5 chunk.
@@ -116,12 +199,31 @@ struct record_head {
     uint32_t paths; /* defined so far */
     uint32_t bytes; /* after the head */
 };
+
+/* (2) Records that are no table's. */
+enum {
+    RECORD_OPENING =
+        62, /* a struct opening, after the rows of `totals` and `skipped` that it counts */
+    /* Stands before each later run of records that table_has_names, and holds the offset of the
+     * link before it, or 0. So a reader finds all names in a time that the run's length does not
+     * raise. */
+    RECORD_LINK = 63,
+};
+
+struct opening {
+    uint32_t rows;
+    uint32_t chunks[31]; /* in earlier files, by table number */
+};
+
 #define RECORD_MAGIC 0x9c4b50e7U
 #define RECORD_CHECKED_FROM offsetof(struct record_head, table)
 
-static_assert(sizeof(struct spool_header) == 1608, "stored layout");
+static_assert(sizeof(struct spool_header) == 2672, "stored layout");
 static_assert(sizeof(struct block) == 64 + BLOCK_DATA_BYTES, "stored layout");
-static_assert(sizeof(struct slot) == 4096, "stored layout");
+static_assert(sizeof(struct slot) == PAGE_BYTES && sizeof(struct awaited_page) == PAGE_BYTES &&
+                  sizeof(struct held_page) == PAGE_BYTES,
+              "stored layout");
+static_assert(sizeof(struct held) == 48, "stored layout");
 static_assert(sizeof(struct record_head) == 24, "stored layout");
 
 /* The times of GPU work come from CUPTI, and are final from the start. */
@@ -135,9 +237,21 @@ static inline size_t block_offset(size_t index)
     return HEADER_BYTES + index * sizeof(struct block);
 }
 
-static inline size_t slot_offset(size_t blocks, size_t index)
+static inline size_t staging_offset(const struct spool_header *header)
 {
-    return block_offset(blocks) + index * sizeof(struct slot);
+    return block_offset(header->blocks);
+}
+
+static inline size_t page_offset(const struct spool_header *header, size_t index)
+{
+    return staging_offset(header) + header->staging_bytes + index * PAGE_BYTES;
+}
+
+/* The tables whose size does not grow with the length of a run. */
+static inline bool table_has_names(enum table_id table)
+{
+    return table == TABLE_PROCESS || table == TABLE_PATHS || table == TABLE_MODULES ||
+           table == TABLE_CALLERS;
 }
 
 static inline size_t block_rows(enum table_id table)

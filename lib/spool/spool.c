@@ -1,47 +1,30 @@
 #include "spool/spool.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/message.h"
-#include "spool/definition.h"
-#include "spool/deflate.h"
+#include "spool/mirror.h"
+#include "spool/segments.h"
+
+enum {
+    STAGING_BYTES = 256 << 10
+};
 
 struct spool_header *spool;
 
 static int blocks_fd = -1;
 
-static struct {
-    pthread_mutex_t lock;
-    int fd;
-    off_t end;
-    bool has_failed;
-} journal = {.lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1};
-
-static bool create_journal(const char *path)
+static bool map_blocks(uint32_t blocks)
 {
-    static const struct signature signature = {JOURNAL_MAGIC, SPOOL_VERSION};
-    journal.fd = file_open_aside(path, O_WRONLY);
-    journal.end = sizeof signature;
-    /* The kernel drops this lock when the process dies, which is how a writer tells. */
-    struct flock whole = {.l_type = F_WRLCK};
-    if (journal.fd >= 0)
-        fcntl(journal.fd, F_SETLK, &whole);
-    return journal.fd >= 0 && file_write_at(journal.fd, &signature, sizeof signature, 0);
-}
-
-static bool create_blocks(const char *path, uint32_t blocks)
-{
+    const struct spool_header shape = {.blocks = blocks, .staging_bytes = STAGING_BYTES};
     /* Allocated before use: a store into a hole on a full disk would raise SIGBUS. */
-    blocks_fd = file_open_aside(path, O_RDWR | O_CREAT | O_EXCL);
-    if (blocks_fd < 0 || !file_allocate(blocks_fd, 0, (off_t)slot_offset(blocks, 0)))
+    if (blocks_fd < 0 || !file_allocate(blocks_fd, 0, (off_t)page_offset(&shape, FIRST_PAGES)))
         return false;
-    size_t bytes = slot_offset(blocks, MAX_THREADS);
+    size_t bytes = page_offset(&shape, MAX_PAGES);
     void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, blocks_fd, 0);
     if (mapping == MAP_FAILED)
         return false;
@@ -49,25 +32,82 @@ static bool create_blocks(const char *path, uint32_t blocks)
     madvise(mapping, bytes, MADV_RANDOM);
     spool = mapping;
     spool->blocks = blocks;
+    spool->staging_bytes = STAGING_BYTES;
     return true;
 }
 
-bool spool_create(const struct seat *seat, uint32_t blocks)
+static bool map_in(const char *directory, uint32_t blocks)
 {
     char path[PATH_MAX];
-    struct anchor origin = clock_sample();
-    if (!create_journal(seat_file(seat, JOURNAL_SUFFIX, path)) ||
-        !create_blocks(seat_file(seat, BLOCKS_SUFFIX, path), blocks)) {
-        int cause = errno;
-        close(blocks_fd);
-        close(journal.fd);
-        errno = cause;
+    char real[PATH_MAX];
+    if (!realpath(directory, real) ||
+        strlen(path_format(path, "%s/" LOCAL_PREFIX "XXXXXX", real)) >= sizeof spool->local_path)
         return false;
+    blocks_fd = file_set_aside(mkostemp(path, O_CLOEXEC));
+    if (blocks_fd < 0)
+        return false;
+    if (map_blocks(blocks)) {
+        stpcpy(spool->local_path, path);
+        return true;
     }
+    unlink(path);
+    close(blocks_fd);
+    blocks_fd = -1;
+    return false;
+}
+
+/* A network file system stalls page faults, and hides one host's dirty pages from another. */
+static bool map_on_this_host(const struct spool_plan *plan, bool seat_is_local)
+{
+    if (*plan->local_dir &&
+        path_make_parents(path_format((char[PATH_MAX]){0}, "%s/", plan->local_dir)) &&
+        map_in(plan->local_dir, plan->blocks))
+        return true;
+    const char *const places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
+    for (size_t i = 0; !seat_is_local && i < COUNT_OF(places); i++)
+        if (places[i] && path_is_local(places[i]) && map_in(places[i], plan->blocks))
+            return true;
+    return false;
+}
+
+static bool create_blocks(const struct seat *seat, const struct spool_plan *plan)
+{
+    char path[PATH_MAX];
+    int fd = file_open_aside(seat_file(seat, BLOCKS_SUFFIX, path), O_RDWR | O_CREAT | O_EXCL);
+    if (fd < 0)
+        return false;
+    bool is_local = path_is_local(seat->run_dir);
+    if (map_on_this_host(plan, is_local)) {
+        mirror_start(blocks_fd, fd);
+    } else {
+        blocks_fd = fd;
+        if (!map_blocks(plan->blocks))
+            return false;
+    }
+    spool->sees_part_of_job = is_local && plan->spans_hosts;
+    return true;
+}
+
+bool spool_create(const struct seat *seat, const struct spool_plan *plan)
+{
+    struct anchor origin = clock_sample();
+    if (!journal_create(seat) || !create_blocks(seat, plan))
+        return false;
     timebase_start(&spool->timebase, origin);
     spool->alive_tick = clock_ticks();
+    spool->run_started_ns = seat->started_ns;
+    spool->staged_end = spool->journal_end = sizeof(struct signature);
     spool->signature = (struct signature){BLOCKS_MAGIC, SPOOL_VERSION};
     return true;
+}
+
+void spool_discard(void)
+{
+    if (spool && *spool->local_path)
+        unlink(spool->local_path);
+    close(mirror_fd());
+    close(blocks_fd);
+    close(journal_fd());
 }
 
 struct block *spool_block(size_t index)
@@ -75,53 +115,10 @@ struct block *spool_block(size_t index)
     return (struct block *)((char *)spool + block_offset(index));
 }
 
-struct slot *spool_add_slot(void)
+bool spool_allocate_pages(size_t count)
 {
-    size_t offset = slot_offset(spool->blocks, spool->slots);
-    if (spool->slots == MAX_THREADS ||
-        !file_allocate(blocks_fd, (off_t)offset, sizeof(struct slot)))
-        return NULL;
-    spool->slots++;
-    return (struct slot *)((char *)spool + offset);
-}
-
-int64_t spool_append(enum table_id table, struct record_head *head)
-{
-    size_t bytes = sizeof *head + head->bytes;
-    _Atomic uint32_t *journaled = &spool->journaled[schema[table].spool_number];
-
-    pthread_mutex_lock(&journal.lock);
-    head->magic = RECORD_MAGIC;
-    head->table = schema[table].spool_number;
-    head->index = table == TABLE_PROCESS ? 0 : *journaled;
-    head->paths = spool->journaled[schema[TABLE_PATHS].spool_number];
-    head->checksum = checksum((char *)head + RECORD_CHECKED_FROM, bytes - RECORD_CHECKED_FROM);
-    bool written = file_write_at(journal.fd, head, bytes, journal.end);
-    if (written) {
-        journal.end += (off_t)bytes;
-        *journaled = head->index + 1;
-    } else if (!journal.has_failed) {
-        journal.has_failed = true;
-        message("cannot write to the trace's spool: %m; what does not fit is dropped and counted");
-    }
-    pthread_mutex_unlock(&journal.lock);
-    return written ? (int64_t)head->index : -1;
-}
-
-int64_t spool_define(enum table_id table, const void *row)
-{
-    size_t bytes = definition_encode(table, row, NULL);
-    struct record_head *head = bytes <= MAX_RECORD_BYTES ? malloc(sizeof *head + bytes) : NULL;
-    if (!head) {
-        spool_count_loss(LOSS_RESOURCES);
-        return -1;
-    }
-    head->bytes = (uint32_t)definition_encode(table, row, (char *)(head + 1));
-    int64_t index = spool_append(table, head);
-    free(head);
-    if (index < 0)
-        spool_count_loss(LOSS_STORAGE);
-    return index;
+    return count <= FIRST_PAGES ||
+           file_allocate(blocks_fd, (off_t)page_offset(spool, count - 1), PAGE_BYTES);
 }
 
 void spool_count_losses(enum loss cause, uint64_t count)
@@ -129,17 +126,58 @@ void spool_count_losses(enum loss cause, uint64_t count)
     atomic_fetch_add_explicit(&spool->lost[cause], count, memory_order_relaxed);
 }
 
+static bool is_mirrored(void)
+{
+    return *spool->local_path;
+}
+
+static bool publish(void (*send)(int fd))
+{
+    if (!is_mirrored())
+        return journal_flush();
+    bool is_whole = mirror_update();
+    send(journal_fd());
+    send(segments_fd());
+    send(mirror_fd());
+    return is_whole;
+}
+
+static void start_sending(int fd)
+{
+    sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+/* Closing any descriptor sends a file's dirty pages to an NFS server, and waits for that. A local
+ * disk, where that is not needed, is spared the wait. */
+static void finish_sending(int fd)
+{
+    close(dup(fd));
+}
+
+bool spool_publish(void)
+{
+    return publish(start_sending);
+}
+
 void spool_sync(void)
 {
-    fdatasync(journal.fd);
-    fdatasync(blocks_fd);
+    spool_publish();
+    fdatasync(journal_fd());
+    segments_sync();
+    fdatasync(is_mirrored() ? mirror_fd() : blocks_fd);
 }
 
 void spool_seal(void)
 {
+    /* The rows go first: a reader that sees the mark may remove the spool. */
+    bool is_whole = spool_publish();
+    if (is_mirrored()) {
+        finish_sending(segments_fd());
+        finish_sending(mirror_fd());
+    }
     spool->progress |= PROGRESS_EXITED;
-    /* Closing any descriptor sends a file's dirty pages to an NFS server. A local disk, where that
-     * is not needed, is spared the wait. */
-    close(dup(blocks_fd));
-    close(dup(journal.fd));
+    if (is_mirrored() && is_whole && publish(finish_sending))
+        unlink(spool->local_path);
+    finish_sending(blocks_fd);
+    finish_sending(journal_fd());
 }

@@ -1,26 +1,40 @@
-/* The recorder's side of its two files. There is one spool in a process. */
+/* The recorder's side of its files. There is one spool in a process.
+ *
+ * The application's threads touch only the mapping. What says "waits for storage" here, in
+ * journal.h, mirror.h and segments.h is for one thread at a time, which record/drain.c sees to. */
 #pragma once
 
 #include "spool/directory.h"
+#include "spool/journal.h"
 #include "spool/layout.h"
+
+/* Enough for a rank with a few threads never to extend the file. */
+enum {
+    FIRST_PAGES = 16
+};
+
+/* How long a thread waits for storage before it drops what it has. */
+#define STALL_MS 5000
 
 /* The mapped file. It stays mapped until the process ends: threads may still run at exit. */
 extern INTERNAL struct spool_header *spool;
 
+struct spool_plan {
+    uint32_t blocks;
+    const char *local_dir; /* for the mapping; "" to choose one only if the seat is not local */
+    bool spans_hosts;
+};
+
 /* Creates the files at a seat that was claimed. */
-bool spool_create(const struct seat *seat, uint32_t blocks);
+bool spool_create(const struct seat *seat, const struct spool_plan *plan);
+
+/* For a spool that will not be used, before its seat is abandoned. */
+void spool_discard(void);
 
 struct block *spool_block(size_t index);
 
-/* Adds a slot; NULL at the limit or on a full disk. One caller at a time. */
-struct slot *spool_add_slot(void);
-
-/* Appends the record that starts at `head` and has head->bytes after it. It takes its table's next
- * index, which is returned; -1 means failure, and the first one is reported. */
-int64_t spool_append(enum table_id table, struct record_head *head);
-
-/* The same for a row of a definition table. A TABLE_PROCESS row replaces the previous one. */
-int64_t spool_define(enum table_id table, const void *row);
+/* Makes room in the file for pages up to `count`. */
+bool spool_allocate_pages(size_t count);
 
 void spool_count_losses(enum loss cause, uint64_t count);
 
@@ -29,8 +43,11 @@ static inline void spool_count_loss(enum loss cause)
     spool_count_losses(cause, 1);
 }
 
-/* Waits until both files are on storage. */
+/* Lets other hosts see all that has been recorded. Waits for storage; false if that failed. */
+bool spool_publish(void);
+
+/* The same, until it would outlast a loss of power. */
 void spool_sync(void);
 
-/* Marks the process as exited, and lets other hosts see all that it wrote. */
+/* Publishes for the last time, and marks the process as exited. */
 void spool_seal(void);

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from launch import BUILD, RUN, SOURCE, program
+from launch import BUILD, MPIS, RUN, SOURCE, program
 from support import SANITIZED, calls, missing, one_line, run, run_mpi, table, tree
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="mixes in code without sanitizers")
@@ -55,13 +55,6 @@ def test_a_link_order_that_bypasses_kprof_is_reported():
     assert run_mpi(2, "./app", "allreduce", 5, ASYNC_TRACE=0).stderr == ""
 
 
-@pytest.mark.skipif(not program("bindings_fortran").exists(), reason="needs a Fortran build")
-def test_mpi_that_is_started_past_the_c_wrappers_is_reported():
-    Path("app.f90").write_text("use mpi\ncall mpi_init(i)\ncall mpi_finalize(i)\nend\n")
-    run("mpif90", "app.f90", "-o", "app")
-    assert "Fortran" in one_line(run_mpi(2, RUN, "./app").stderr)
-
-
 def test_an_installed_and_moved_copy_works():
     run("cmake", "--install", BUILD, "--prefix", "first")
     os.rename("first", "moved here")
@@ -98,15 +91,20 @@ def exported(library):
     return set(run("nm", "-Dj", "--defined-only", library).stdout.split())
 
 
-def test_every_function_of_mpi_h_is_wrapped_or_listed_as_left_out():
+@pytest.mark.parametrize("mpi", MPIS, ids=str)
+def test_every_function_of_mpi_h_is_wrapped_or_listed_as_left_out(mpi):
     Path("all.c").write_text("#include <mpi.h>\n")
-    header = re.sub(r'"[^"]*"', "", run("mpicc", "-E", "-P", "all.c").stdout)
+    header = re.sub(r'"[^"]*"', "", run(mpi.tool("mpicc"), "-E", "-P", "all.c").stdout)
     declared = set(re.findall(r"\bMPI_(\w+)\s*\(", re.sub("typedef[^;]*;", "", header)))
-    wrapped = {name[4:] for name in exported(LIBRARY) if name.startswith("MPI_")}
+    wrapped = {name[4:] for name in exported(mpi.directory / LIBRARY.name)
+               if name.startswith("MPI_") and not name.isupper()}
     patterns = re.sub("#.*", "", (SOURCE / "lib/mpi/left_out.txt").read_text()).split()
-    left_out = {name for pattern in patterns for name in fnmatch.filter(declared, pattern)}
+    left_out = {name for pattern in patterns for ending in ("", "_c")
+                for name in fnmatch.filter(declared, pattern + ending)}
     assert declared - left_out == wrapped
     assert {"Send", "File_open", "Win_fence"} <= wrapped and "Wtime" in left_out
+    assert {f"mpi_{name.lower()}_" for name in wrapped
+            if not name.endswith("_c")} <= exported(mpi.directory / LIBRARY.name)
 
 
 def test_the_library_forces_nothing_on_the_application():
@@ -114,4 +112,4 @@ def test_the_library_forces_nothing_on_the_application():
     assert set(needed) <= {"libc", "libdl", "libpthread", "libisal", "libz"} and "libc" in needed
     in_archive = run("nm", "-gj", "--defined-only", BUILD / "lib/libkprof-static.a").stdout.split()
     for name in exported(LIBRARY) | set(in_archive):
-        assert name.startswith(("kprof_", "MPI_")), name
+        assert name.startswith(("kprof_", "MPI_", "mpi_")), name

@@ -80,11 +80,11 @@ def test_a_persistent_send_is_followed_when_its_handle_changes():
 def test_a_matched_probe_and_its_receive_share_a_number():
     trace("probes")
     assert brief(1) == [
-        ("Iprobe", 0, 0, 99, 0), ("Probe", 0, 0, 2, 0), ("Mprobe", MATCHES, 0, 1, 0),
+        ("Probe", 0, 0, 2, 0), ("Mprobe", MATCHES, 0, 1, 0),
         ("Improbe", MATCHES, 0, 2, 0), ("Imrecv", POSTS | RECEIVE, 0, 2, 0),
         ("Mrecv", RECEIVE, 0, 1, 4), ("Wait", COMPLETES | RECEIVE, 0, 2, 8)]
     assert [(row.request, row.comm) for row in mpi_rows(1)] == [
-        (number, 1) for number in (0, 0, 1, 2, 2, 1, 2)]
+        (number, 1) for number in (0, 1, 2, 2, 1, 2)]
 
 
 def test_cancelled_freed_and_failed_calls_are_flagged_and_keep_their_codes():

@@ -15,8 +15,11 @@ import h5py
 import numpy
 import pytest
 from launch import environment
-from support import (KILLED, UNFINISHED, as_rank, calls, merge, missing, needs_plain_build,
-                     one_line, paused_script, rows, run, script, script_command, table)
+from support import (KILLED, UNFINISHED, as_rank, calls, merge, missing,
+                     one_line, paused_script, rows, script, script_command, table)
+
+
+LINK = 63
 
 
 def spooled(suffix):
@@ -58,18 +61,19 @@ def test_a_look_or_a_kill_at_any_moment_neither_skips_nor_doubles(seed):
 
 def test_a_damaged_journal_yields_the_rest_and_counts_the_loss():
     script("repeat 200000 [ push r pop ] sleep 500 kill", status=KILLED)
-    with spooled("journal").open("r+b") as journal:
-        journal.seek(spooled("journal").stat().st_size // 2)
-        journal.write(b"damage")
+    with spooled("events/0").open("r+b") as events:
+        events.seek(spooled("events/0").stat().st_size // 2)
+        events.write(b"damage")
     [lost] = [count for _, count, what in missing() if what.startswith("events in damaged")]
     assert 0 < lost < 40000 and calls() == {"r": 200000 - lost}
 
 
 def test_any_one_definition_may_be_lost_and_the_events_are_still_there():
-    script("note k v mark a off on mark b off on mark c kill", status=KILLED)
+    script("note k v mark a off on mark b off on mark c sleep 700 kill", status=KILLED)
     journal, whole = spooled("journal"), spooled("journal").read_bytes()
     shutil.move("run.h5.spool", "kept")
-    starts = [found.start() for found in re.finditer(re.escape(whole[16:20]), whole)]
+    starts = [found.start() for found in re.finditer(re.escape(whole[16:20]), whole)
+              if whole[found.start() + 8] != LINK]
     assert len(starts) == 14
     for start in starts:
         shutil.copytree("kept", "run.h5.spool", dirs_exist_ok=True)
@@ -157,13 +161,3 @@ def test_an_unwritable_folder_costs_one_line_and_nothing_else():
     result = script("push r pop flush print done exit 4", status=4,
                     ASYNC_TRACE_OUTPUT_DIR="file/out")
     assert result.stdout == "done\n" and "Not a directory" in one_line(result.stderr)
-
-
-@needs_plain_build
-def test_when_storage_fills_the_program_goes_on_and_the_loss_is_counted():
-    count = 12_000_000
-    steps = script_command(f"repeat {count} [ push r pop ] print done")
-    result = run("prlimit", "--fsize=6000000", *steps, ASYNC_TRACE=1, ASYNC_TRACE_MAX_BUFFER=1)
-    assert result.stdout == "done\n" and "File too large" in result.stderr
-    [(_, dropped, what)] = missing()
-    assert "storage" in what and calls() == {"r": count - dropped}

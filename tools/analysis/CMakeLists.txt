@@ -4,3 +4,4 @@ target_sources(kprof_tools PRIVATE
   occupancy.c profile.c rank_intake.c remarks.c report.c run_tables.c scan.c selection.c stream.c
   tally.c view.c)
 add_subdirectory(causes)
+add_subdirectory(stopped)

@@ -5,6 +5,7 @@
 
 const struct report_table *const report_tables[] = {
     &missing_table,
+    &stopped_table,
     &findings_table,
     &run_table,
     &notes_table,

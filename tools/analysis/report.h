@@ -46,6 +46,9 @@ extern const struct report_table missing_table, run_table, notes_table, summary_
 extern const struct report_table findings_table, efficiency_table, waits_table, critical_path_table,
     sites_table, matrix_table, sizes_table, hosts_table, clocks_table, matching_table;
 
+/* The one table that needs no events. */
+extern const struct report_table stopped_table;
+
 /* In the order of the whole report; ends with NULL. */
 extern const struct report_table *const report_tables[];
 

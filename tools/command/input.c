@@ -5,7 +5,7 @@
 
 #include "common/progress.h"
 #include "spool/directory.h"
-#include "store/publish.h"
+#include "store/newest.h"
 
 static bool take_ranks(void *input, const char *text)
 {
@@ -78,13 +78,14 @@ static void release(struct report *report)
 bool input_open(struct report *report, const struct input *input, const char *path,
                 const char *output)
 {
-    if (!publish_spool(path, NULL))
-        return false;
-    if (output && is_same_file(path, output))
-        return FAIL("the output would overwrite the trace %s", path);
-    *report = (struct report){.trace = trace_open(path), .selection = input->selection};
+    *report = (struct report){.trace = trace_open_newest(path, input->selection.without_events),
+                              .selection = input->selection};
     if (!report->trace)
         return false;
+    if (output && is_same_file(path, output)) {
+        release(report);
+        return FAIL("the output would overwrite the trace %s", path);
+    }
     if (input->ranks)
         report->selection.ranks = selection_parse_ranks(input->ranks, report->trace->label.ranks);
     if (!input->ranks || report->selection.ranks)

@@ -15,6 +15,8 @@ bool reports_open(struct reports *reports, const struct options *options)
     struct input input = options->input;
     struct onlooker onlooker;
     *reports = (struct reports){.options = options};
+    input.selection.without_events =
+        options->chosen->len == 1 && options->chosen->pdata[0] == &stopped_table;
     if (options_want_survey(options)) {
         reports->survey = survey_new(report);
         onlooker = survey_onlooker(reports->survey);

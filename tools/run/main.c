@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/message.h"
 #include "base/settings.h"
+#include "run/choice.h"
 
 /* As env(1) has them, to tell them from the program's own. */
 enum {
@@ -19,7 +20,8 @@ enum {
 
 enum {
     MAX_OPTIONS = 64,
-    FIRST_SETTING = 256,
+    OPTION_MPI = 256,
+    FIRST_SETTING,
 };
 
 static void print_help(void)
@@ -32,21 +34,40 @@ static void print_help(void)
         printf("  --%s %s  (%s%s%s)\n      %s\n", setting->option, setting->type->placeholder,
                setting->name, *default_value ? ", default " : "", default_value, setting->help);
     }
-    puts("  -h, --help\n  --version");
+    puts("  --mpi NAME\n      openmpi or mpich: which build of kprof to load, where the program's "
+         "libraries\n"
+         "      and its launcher do not tell. This kprof has: " BUILT_MPI_ABIS "\n"
+         "  -h, --help\n  --version");
 }
 
-static void take_options(int argc, char **argv)
+static const struct mpi_abi *take_mpi(const char *name)
 {
+    const struct mpi_abi *abi = mpi_abi_named(name);
+    if (abi && strstr(BUILT_MPI_ABIS, abi->name))
+        return abi;
+    message("this kprof has no build for \"%s\"; --mpi takes: %s", name, BUILT_MPI_ABIS);
+    exit(EXIT_OWN_FAILURE);
+}
+
+/* Returns the MPI that they name, if any. */
+static const struct mpi_abi *take_options(int argc, char **argv)
+{
+    const struct mpi_abi *abi = NULL;
     struct option options[MAX_OPTIONS] = {
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},
+        {"mpi", required_argument, NULL, OPTION_MPI},
     };
     for (int i = 0; setting_table[i].name; i++)
-        options[2 + i] =
+        options[3 + i] =
             (struct option){setting_table[i].option, required_argument, NULL, FIRST_SETTING + i};
 
     int option;
-    while ((option = getopt_long(argc, argv, "+h", options, NULL)) >= FIRST_SETTING) {
+    while ((option = getopt_long(argc, argv, "+h", options, NULL)) >= OPTION_MPI) {
+        if (option == OPTION_MPI) {
+            abi = take_mpi(optarg);
+            continue;
+        }
         const struct setting *setting = &setting_table[option - FIRST_SETTING];
         struct settings unused;
         if (!setting_apply(setting, optarg, &unused)) {
@@ -61,6 +82,7 @@ static void take_options(int argc, char **argv)
         puts("kprof-run " KPROF_VERSION);
     if (option != -1)
         exit(option == '?' ? EXIT_OWN_FAILURE : EXIT_SUCCESS);
+    return abi;
 }
 
 static bool prepend(const char *name, const char *item)
@@ -74,14 +96,18 @@ static bool prepend(const char *name, const char *item)
     return is_set;
 }
 
-static bool preload(void)
+/* The first build stands in for one that is missing: it records all else, and says why not MPI. */
+static bool preload(const struct mpi_abi *abi)
 {
     char self[PATH_MAX];
     char wanted[PATH_MAX] = "/proc/self/exe";
     char library[PATH_MAX];
     if (realpath(wanted, self)) {
         *strrchr(self, '/') = '\0';
-        path_format(wanted, "%s/" BINDIR_TO_LIBDIR "/" LIBRARY_SONAME, self);
+        path_format(wanted, "%s/" BINDIR_TO_LIBDIR "/kprof/%s/" LIBRARY_SONAME, self,
+                    abi ? abi->name : "");
+        if (access(wanted, F_OK) != 0)
+            path_format(wanted, "%s/" BINDIR_TO_LIBDIR "/" LIBRARY_SONAME, self);
     }
     if (!realpath(wanted, library)) {
         message("cannot find %s: %m", wanted);
@@ -109,12 +135,12 @@ static void turn_on(void)
 int main(int argc, char **argv)
 {
     message_prefix = argv[0] = "kprof-run";
-    take_options(argc, argv);
+    const struct mpi_abi *abi = take_options(argc, argv);
     if (optind == argc) {
         message("name a program to run; see --help");
         return EXIT_OWN_FAILURE;
     }
-    if (!preload())
+    if (!preload(abi ? abi : guess_mpi(argv[optind])))
         return EXIT_OWN_FAILURE;
     turn_on();
     execvp(argv[optind], argv + optind);

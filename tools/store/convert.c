@@ -1,13 +1,14 @@
 #include "store/convert.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "common/progress.h"
 #include "spool/chunk.h"
 #include "spool/deflate.h"
 #include "store/h5.h"
-#include "store/recovery.h"
+#include "store/trace.h"
+
+#define NS_PER_DAY (86400 * NS_PER_S)
 
 struct converter {
     struct chunk chunk;
@@ -45,7 +46,7 @@ static bool write_definitions(hid_t group, enum table_id table, const GArray *ro
 static bool write_events(struct converter *converter, hid_t group, enum table_id table,
                          const struct recovery *recovery)
 {
-    const GArray *chunks = recovery->chunks[table];
+    const GArray *chunks = recovery->records.chunks[table];
     const GArray *tail = recovery->tail[table];
     hsize_t rows = chunks->len * chunk_rows(table) + tail->len;
     hsize_t capacity = MIN(rows, chunk_rows(table));
@@ -57,14 +58,13 @@ static bool write_events(struct converter *converter, hid_t group, enum table_id
     for (size_t i = 0; i < chunks->len; i++, first += capacity) {
         struct stored_chunk stored = g_array_index(chunks, struct stored_chunk, i);
         g_byte_array_set_size(stream, (unsigned)stored.bytes);
-        if (pread(recovery->journal_fd, stream->data, stored.bytes, stored.offset) !=
-                (ssize_t)stored.bytes ||
+        if (pread(stored.fd, stream->data, stored.bytes, stored.offset) != (ssize_t)stored.bytes ||
             H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, &first, stored.bytes, stream->data) < 0)
             return false;
     }
     g_byte_array_set_size(stream, (unsigned)deflate_bound(chunk_max_bytes()));
     for (size_t done = 0; done < tail->len; done += capacity, first += capacity) {
-        chunk_begin(&converter->chunk, table, capacity, &recovery->timebase);
+        chunk_begin(&converter->chunk, table, capacity, &recovery->header.timebase);
         chunk_add(&converter->chunk, tail->data + done * schema[table].row_bytes,
                   MIN(capacity, tail->len - done));
         size_t bytes = chunk_pack(&converter->chunk, stream->data);
@@ -86,22 +86,28 @@ static bool write_group(struct converter *converter, hid_t ranks, int rank,
     for (int table = 0; ok && table < TABLE_COUNT; table++)
         ok = table < EVENT_TABLE_COUNT
                  ? write_events(converter, group, table, recovery)
-                 : write_definitions(group, table, recovery->definitions.tables[table]);
+                 : write_definitions(group, table, recovery->records.definitions.tables[table]);
     return ok;
 }
 
-static void account_for(struct conversion *result, int rank, const struct recovery *recovery)
+static void account_for(struct conversion *result, const struct spooled_run *run, int rank,
+                        const struct recovery *recovery)
 {
-    const struct process_row *process = DEFINITION(&recovery->definitions, PROCESS, process_row, 0);
+    const struct process_row *process = recovery_process(recovery);
     result->ranks_written++;
-    result->ranks = MAX(result->ranks, MAX(process->ranks, rank + 1));
-    result->started_mpi |= recovery->started_mpi;
-    result->last_alive_unix_ns = MAX(
-        result->last_alive_unix_ns, process->start_unix_ns + (process->end_ns - process->start_ns));
+    result->ranks = MAX(result->ranks, CLAMP(process->ranks, rank + 1, MAX_RANKS));
+    result->started_mpi |= recovery->header.progress & PROGRESS_MPI_STARTED;
+    result->sees_part_of_job |= recovery->header.sees_part_of_job;
+    result->last_alive_unix_ns = MAX(result->last_alive_unix_ns, process_alive_unix_ns(process));
+    int64_t started_ns = recovery->header.run_started_ns;
+    if (started_ns <= 0 || started_ns < run->started_ns - NS_PER_DAY)
+        return;
+    result->started_ns = MIN(result->started_ns, started_ns);
+    g_hash_table_add(run->starts, g_memdup2(&started_ns, sizeof started_ns));
 }
 
 static bool write_ranks(hid_t file, const char *path, const struct spooled_run *run,
-                        struct conversion *result)
+                        enum recovery_mode mode, struct conversion *result)
 {
     struct converter converter = {.stream = g_byte_array_new()};
     scoped_hid ranks = H5Gcreate2(file, "ranks", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
@@ -110,10 +116,11 @@ static bool write_ranks(hid_t file, const char *path, const struct spooled_run *
         progress_show("writing the trace", (double)i / run->ranks->len);
         int rank = g_array_index(run->ranks, int, i);
         struct recovery recovery;
-        ok = recovery_load(&recovery, run->dir, rank);
+        ok = recovery_load(&recovery, run->dir, rank, mode);
+        result->is_unreadable = !ok;
         result->all_are_over &= recovery.is_over;
-        if (ok && DEFINITION_COUNT(&recovery.definitions, PROCESS) > 0) {
-            account_for(result, rank, &recovery);
+        if (ok && recovery_process(&recovery)) {
+            account_for(result, run, rank, &recovery);
             ok = write_group(&converter, ranks, rank, &recovery) ||
                  FAIL("cannot write %s: %s", path, h5_error());
         }
@@ -124,37 +131,28 @@ static bool write_ranks(hid_t file, const char *path, const struct spooled_run *
     return ok;
 }
 
-static bool write_root(hid_t file, const struct spooled_run *run, int ranks)
+static bool write_root(hid_t file, const struct spooled_run *run, const struct conversion *result)
 {
     return write_attribute(file, ATTRIBUTE_FORMAT, H5T_NATIVE_INT, &(int){FORMAT_VERSION}) &&
            write_attribute(file, ATTRIBUTE_VERSION, h5_text_type(),
                            &(const char *){KPROF_VERSION}) &&
            write_attribute(file, ATTRIBUTE_RUN, h5_text_type(), &run->name) &&
-           write_attribute(file, ATTRIBUTE_START, H5T_NATIVE_INT64, &run->started_ns) &&
-           write_attribute(file, ATTRIBUTE_RANKS, H5T_NATIVE_INT, &ranks);
+           write_attribute(file, ATTRIBUTE_START, H5T_NATIVE_INT64, &result->started_ns) &&
+           write_attribute(file, ATTRIBUTE_RANKS, H5T_NATIVE_INT, &result->ranks);
 }
 
-static bool sync_file(const char *path)
+bool convert_run(const struct spooled_run *run, const char *path, enum recovery_mode mode,
+                 struct conversion *result)
 {
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    bool ok = (fd >= 0 && fsync(fd) == 0) || FAIL("cannot write %s: %m", path);
-    close(fd);
-    return ok;
-}
-
-bool convert_run(const struct spooled_run *run, const char *path, struct conversion *result)
-{
-    *result = (struct conversion){.all_are_over = true};
+    *result = (struct conversion){.all_are_over = true, .started_ns = run->started_ns};
     scoped_hid access = h5_access();
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (file < 0)
         return FAIL("cannot create %s: %s", path, h5_error());
-    if (!write_ranks(file, path, run, result)) {
+    if (!write_ranks(file, path, run, mode, result)) {
         H5Fclose(file);
         return false;
     }
-    bool has_root = write_root(file, run, result->ranks);
-    if (H5Fclose(file) < 0 || !has_root)
-        return FAIL("cannot write %s: %s", path, h5_error());
-    return sync_file(path);
+    bool has_root = write_root(file, run, result);
+    return (H5Fclose(file) >= 0 && has_root) || FAIL("cannot write %s: %s", path, h5_error());
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/intlist.h"
 #include "spool/deflate.h"
 
 uint32_t journal_version(int fd)
@@ -33,8 +34,21 @@ void journal_reader_init(struct journal_reader *reader, int fd)
     };
 }
 
+void journal_reader_extend(struct journal_reader *reader, GByteArray *staged, off_t offset)
+{
+    reader->end = lseek(reader->fd, 0, SEEK_END);
+    if (offset > reader->end)
+        g_byte_array_set_size(staged, 0);
+    reader->staged = staged;
+    reader->staged_offset = MIN(offset, reader->end);
+    reader->end = MAX(reader->end, reader->staged_offset + (off_t)staged->len);
+}
+
 void journal_reader_destroy(struct journal_reader *reader)
 {
+    if (reader->fd >= 0)
+        close(reader->fd);
+    g_clear_pointer(&reader->staged, g_byte_array_unref);
     g_byte_array_unref(reader->buffer);
 }
 
@@ -44,7 +58,16 @@ static bool load(struct journal_reader *reader, size_t bytes)
         return false;
     g_byte_array_set_size(reader->buffer, (unsigned)bytes);
     reader->head = (const struct record_head *)reader->buffer->data;
-    return pread(reader->fd, reader->buffer->data, bytes, reader->next) == (ssize_t)bytes;
+    off_t end = reader->next + (off_t)bytes;
+    off_t read_to =
+        reader->next + MAX(pread(reader->fd, reader->buffer->data, bytes, reader->next), 0);
+    off_t from = MAX(reader->next, reader->staged_offset);
+    off_t to = reader->staged ? MIN(end, reader->staged_offset + (off_t)reader->staged->len) : 0;
+    if (from >= to || from > read_to)
+        return read_to == end;
+    memcpy(reader->buffer->data + (from - reader->next),
+           reader->staged->data + (from - reader->staged_offset), (size_t)(to - from));
+    return MAX(read_to, to) == end;
 }
 
 static bool load_record(struct journal_reader *reader)
@@ -74,14 +97,37 @@ static void skip_damage(struct journal_reader *reader)
     reader->next = reader->end;
 }
 
+bool journal_reader_step(struct journal_reader *reader)
+{
+    if (!load_record(reader))
+        return false;
+    reader->payload = (const char *)(reader->head + 1);
+    reader->payload_offset = reader->next + (off_t)sizeof *reader->head;
+    reader->next += reader->buffer->len;
+    return true;
+}
+
 bool journal_reader_next(struct journal_reader *reader)
 {
     for (; reader->next < reader->end; skip_damage(reader))
-        if (load_record(reader)) {
-            reader->payload = (const char *)(reader->head + 1);
-            reader->payload_offset = reader->next + (off_t)sizeof *reader->head;
-            reader->next += reader->buffer->len;
+        if (journal_reader_step(reader))
             return true;
-        }
+    /* A week's files would each keep room for a chunk. */
+    g_byte_array_unref(reader->buffer);
+    reader->buffer = g_byte_array_new();
     return false;
+}
+
+GArray *list_numbered(const char *directory, const char *suffix)
+{
+    GArray *numbers = g_array_new(false, false, sizeof(int));
+    g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        char *end;
+        long number = strtol(name, &end, 10);
+        if (g_ascii_isdigit(*name) && number < INT_MAX && !strcmp(end, suffix))
+            g_array_append_vals(numbers, &(int){(int)number}, 1);
+    }
+    g_array_sort(numbers, int_compare);
+    return numbers;
 }

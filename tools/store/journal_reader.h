@@ -1,4 +1,5 @@
-/* Walks the intact records of a journal, stepping over whatever lies between them. */
+/* Walks the intact records of a journal or a file of events, stepping over whatever lies between
+ * them. */
 #pragma once
 
 #include <glib.h>
@@ -9,6 +10,8 @@
 struct journal_reader {
     int fd;
     off_t next, end;
+    GByteArray *staged; /* stands for the file from `staged_offset`; may be NULL */
+    off_t staged_offset;
     GByteArray *buffer;
     /* The current record */
     const struct record_head *head;
@@ -26,7 +29,18 @@ enum journal_owner {
     OWNER_UNKNOWN,
 } journal_owner(int fd);
 
-/* Reads no further than the journal's length now. */
+/* Takes over `fd`, and reads no further than the file's length now. */
 void journal_reader_init(struct journal_reader *reader, int fd);
+
+/* Moves that limit to the present, with the bytes that are not in the file yet. Takes them over. */
+void journal_reader_extend(struct journal_reader *reader, GByteArray *staged, off_t offset);
+
 bool journal_reader_next(struct journal_reader *reader);
+
+/* The same, but only if the record at `next` is intact. */
+bool journal_reader_step(struct journal_reader *reader);
+
 void journal_reader_destroy(struct journal_reader *reader);
+
+/* The numbers, rising, that come before `suffix` in the names in a directory. An array of int. */
+GArray *list_numbered(const char *directory, const char *suffix);

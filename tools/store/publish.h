@@ -2,9 +2,11 @@
  * numbered names to the others, and no other run's file is ever overwritten. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Writes the run called `only`, or if that is NULL, the newest and every one that is not running.
  * A run's spool is removed once its file is final. Having no spool is no failure, nor is trouble
  * with an older run's. */
-bool publish_spool(const char *output, const char *only);
+enum publishing {
+    PUBLISHED,
+    PUBLISH_UNREADABLE,
+    PUBLISH_UNWRITABLE,
+} publish_spool(const char *output, const char *only);

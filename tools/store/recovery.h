@@ -2,26 +2,25 @@
  * still runs are read alike. */
 #pragma once
 
-#include <sys/types.h>
+#include "store/records.h"
 
-#include "spool/layout.h"
-#include "store/definitions.h"
-
-struct stored_chunk {
-    off_t offset; /* in the journal */
-    size_t bytes;
+enum recovery_mode {
+    RECOVER_STOPS, /* no events, in a time that does not depend on them */
+    RECOVER_ALL,
+    RECOVER_AND_TIDY, /* also moves a dead rank's mapping from this host's disk into the spool */
 };
 
 struct recovery {
-    int journal_fd;
-    struct definitions definitions;    /* with no process row if the rank never got that far */
-    GArray *chunks[EVENT_TABLE_COUNT]; /* struct stored_chunk */
-    GArray *tail[EVENT_TABLE_COUNT];   /* the rows after those, still in ticks */
-    struct timebase timebase;
-    bool is_over; /* the process can add nothing more */
-    bool started_mpi;
+    struct records records;
+    GArray *tail[EVENT_TABLE_COUNT]; /* the rows after the chunks, still in ticks */
+    struct spool_header header;      /* zeroed if it is lost */
+    bool is_over;                    /* the process can add nothing more */
 };
 
 /* Damage is no failure: it becomes rows of `losses`. Call recovery_destroy in any case. */
-bool recovery_load(struct recovery *recovery, const char *run_dir, int rank);
+bool recovery_load(struct recovery *recovery, const char *run_dir, int rank,
+                   enum recovery_mode mode);
 void recovery_destroy(struct recovery *recovery);
+
+/* NULL if the rank never got that far. */
+const struct process_row *recovery_process(const struct recovery *recovery);

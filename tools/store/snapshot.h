@@ -19,6 +19,9 @@ struct snapshot {
     struct spool_header header;
     GHashTable *blocks; /* struct block_copy by lease */
     size_t damaged_blocks;
+    struct slot *pages; /* of any kind */
+    size_t page_count;
+    char *local_path; /* if the mapping is the one that the spool only mirrors */
     const char *mapping;
     size_t mapped_bytes;
 };
@@ -26,10 +29,20 @@ struct snapshot {
 /* The table with a spool number, or TABLE_COUNT. */
 enum table_id table_numbered(uint32_t number);
 
-/* Copies the header and the blocks. A file that is missing or damaged leaves it unusable. */
-void snapshot_take(struct snapshot *snapshot, const char *path);
+/* Copies the header. A file that is missing or damaged leaves the snapshot unusable, and empty. */
+void snapshot_open(struct snapshot *snapshot, const char *path);
 
-/* Appends what is open to the tables' rows, flagged, with an end that is still to be set. */
-void snapshot_take_open_events(struct snapshot *snapshot, GArray *rows[EVENT_TABLE_COUNT]);
+void snapshot_take_blocks(struct snapshot *snapshot);
+
+/* The bytes of the journal, from `offset`, that may not be in its file. */
+GByteArray *snapshot_take_staged(const struct snapshot *snapshot, off_t *offset);
+
+void snapshot_take_pages(struct snapshot *snapshot);
+
+/* NULL unless there is such a page, of that kind. */
+const void *snapshot_page(const struct snapshot *snapshot, size_t index, enum page_kind kind);
+
+/* Puts a dead rank's mapping, if it is on this host's disk, in place of its mirror at `path`. */
+void snapshot_bring_home(const struct snapshot *snapshot, const char *path);
 
 void snapshot_destroy(struct snapshot *snapshot);

@@ -35,7 +35,7 @@ int main(int argc, char **argv)
         return 2;
     }
     signal(SIGXFSZ, SIG_IGN);
-    if (!publish_spool(argv[optind], run))
+    if (publish_spool(argv[optind], run) != PUBLISHED)
         return EXIT_FAILURE;
     puts(argv[optind]);
     return EXIT_SUCCESS;

@@ -1,0 +1,24 @@
+/* What /proc says about a process. What cannot be read is 0 or empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* The number on a line of its `status`, such as "PPid". */
+int64_t proc_status(pid_t pid, const char *key);
+
+enum stat_field {
+    STAT_FLAGS = 9,
+    STAT_START_TIME = 22,
+};
+int64_t proc_stat(pid_t pid, enum stat_field field);
+
+/* The start of its command line, with spaces between the words. Returns `text`. */
+char *proc_command(pid_t pid, char *text, size_t size);
+
+/* Text that tells this process from any other on any host, and that exec does not change. */
+enum {
+    PROC_TOKEN_BYTES = 128
+};
+char *proc_token(char token[PROC_TOKEN_BYTES]);

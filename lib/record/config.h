@@ -1,0 +1,37 @@
+/* What the user asked of this process, read once from the environment. */
+#pragma once
+
+#include <kprof.h>
+
+#include "base/compiler.h"
+#include "base/settings.h"
+
+/* kprof_channels holds what is being recorded. It starts with every bit set, so that the first call
+ * of any kind leaves the fast path and has the settings read. */
+ALWAYS_INLINE bool recorder_may_want(enum channel channels)
+{
+    return __atomic_load_n(&kprof_channels, __ATOMIC_RELAXED) & channels;
+}
+
+/* The sure answer: reads the settings, the first time. */
+bool recorder_wants(enum channel channels);
+
+/* For constructors: what the environment asks for now. The program may still change that. */
+unsigned recorder_peek_channels(void);
+
+const struct settings *recorder_settings(void);
+const char *recorder_startup_dir(void);
+
+/* This process's rank; -1 if neither a launcher nor MPI has given it one. */
+int recorder_rank(void);
+
+/* Takes a logger's name off the words that are reported at exit for having matched nothing. */
+void recorder_claim_word(const char *name);
+
+/* Whether this process should be the one to report what holds for the whole job. */
+bool recorder_speaks_for_job(void);
+
+/* For recorder.c */
+void config_set_rank(int rank);
+void config_switch_off(void);
+void config_report_unmatched_words(void);

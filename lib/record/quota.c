@@ -1,0 +1,124 @@
+#include "record/quota.h"
+
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
+#include "base/message.h"
+#include "base/undisturbed.h"
+#include "spool/segments.h"
+#include "spool/spool.h"
+
+enum {
+    MIN_SEGMENT_BYTES = 256 << 10,
+    /* Under a limit, each file that goes takes this share of the detail with it. */
+    SEGMENTS_IN_LIMIT = 8,
+    /* What the application is always left, unless it had less than four times that to begin with.
+     */
+    RESERVE_BYTES = 1 << 30,
+    LOOK_AFTER_BYTES = 256 << 10,
+};
+
+static struct {
+    const struct seat *seat;
+    uint64_t ranks;
+    uint64_t max_bytes;
+    uint64_t forced_bytes; /* the limit that storage has set */
+    uint64_t free_at_start;
+    uint64_t bytes_since_look;
+    int64_t look_ns;
+    bool has_spoken;
+} quota;
+
+static uint64_t free_bytes(void)
+{
+    struct statvfs status;
+    /* A file system that reports no size, as some in user space do, is never full. */
+    return fstatvfs(journal_fd(), &status) == 0 && status.f_blocks
+               ? (uint64_t)status.f_bavail * status.f_frsize
+               : UINT64_MAX / 2;
+}
+
+void quota_init(const struct seat *seat, int ranks, uint64_t max_bytes)
+{
+    quota.seat = seat;
+    quota.ranks = (uint64_t)ranks;
+    quota.max_bytes = max_bytes;
+    quota.forced_bytes = UINT64_MAX;
+    quota.free_at_start = free_bytes();
+}
+
+uint64_t quota_buffer_bytes(uint64_t wanted_bytes, uint64_t max_bytes)
+{
+    return max_bytes ? MIN(wanted_bytes, max_bytes / 8) : wanted_bytes;
+}
+
+static uint64_t limit_bytes(void)
+{
+    if (!quota.max_bytes)
+        return quota.forced_bytes;
+    uint64_t others = page_offset(spool, MAX(spool->pages, FIRST_PAGES)) + spool->staged_end;
+    uint64_t left = quota.max_bytes - MIN(others, quota.max_bytes);
+    return MIN(MAX(left, quota.max_bytes / 4), quota.forced_bytes);
+}
+
+static bool force(uint64_t bytes, const char *cause)
+{
+    if (!segments_shrink_to(bytes))
+        return false;
+    quota.forced_bytes = MAX(bytes, 2 * MIN_SEGMENT_BYTES);
+    if (!quota.has_spoken && (run_claim(quota.seat->run_dir, "storage") || errno != EEXIST))
+        message("%s, so from now on the trace keeps only the newest events, and totals of the "
+                "others",
+                cause);
+    quota.has_spoken = true;
+    return true;
+}
+
+/* run.h5 will take as much again as all ranks' spools. Those hold no more than the file system has
+ * lost since the start, which keeps one busy rank from being multiplied by the size of the job. */
+static void look_at_file_system(void)
+{
+    uint64_t available = free_bytes();
+    uint64_t own = segments_bytes();
+    uint64_t lost = quota.free_at_start - MIN(available, quota.free_at_start);
+    uint64_t all = MIN(own * quota.ranks, MAX(own, lost));
+    uint64_t needed = all + MIN(quota.free_at_start / 4, RESERVE_BYTES);
+    if (available >= needed || own == 0)
+        return;
+    /* A byte that goes frees one, and spares the file another. */
+    double kept = 1 - (double)(needed - available) / 2 / (double)all;
+    force((uint64_t)(MAX(kept, 0) * (double)own), "the trace's file system is filling up");
+}
+
+void quota_make_room(uint64_t bytes)
+{
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    quota.bytes_since_look += bytes;
+    /* On a parallel file system a look is a request to a server, so a large trace looks seldom. */
+    if (quota.bytes_since_look >= MAX(LOOK_AFTER_BYTES, segments_bytes() / 16) ||
+        now_ns - quota.look_ns >= 30 * NS_PER_S) {
+        look_at_file_system();
+        quota.bytes_since_look = 0;
+        quota.look_ns = now_ns;
+    }
+    segments_shrink_to(limit_bytes() - MIN(bytes, limit_bytes()));
+}
+
+bool quota_give_way(void)
+{
+    UNDISTURBED();
+    /* A third for the spool, a third for run.h5, and a third back to the application. */
+    return (errno == ENOSPC || errno == EDQUOT) &&
+           force(segments_bytes() / 3,
+                 errno == EDQUOT ? "the disk quota is used up" : "the trace's file system is full");
+}
+
+uint64_t quota_segment_bytes(void)
+{
+    struct rlimit file = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_FSIZE, &file);
+    /* Without a limit they grow with the trace, so that a week makes only a few dozen. */
+    uint64_t bytes = MAX(segments_bytes() / 4, MIN_SEGMENT_BYTES);
+    return MIN(MIN(bytes, limit_bytes() / SEGMENTS_IN_LIMIT), file.rlim_cur / 2);
+}

@@ -1,0 +1,23 @@
+/* How much of the disk a rank's chunks may take: the flight recorder's policy. For the background
+ * thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "spool/directory.h"
+
+/* `max_bytes` is for the rank's whole spool, and 0 for no limit but the file system's. */
+void quota_init(const struct seat *seat, int ranks, uint64_t max_bytes);
+
+/* The size for the mapping, given what the user asked for. */
+uint64_t quota_buffer_bytes(uint64_t wanted_bytes, uint64_t max_bytes);
+
+/* Lets old events go, if `bytes` more would not fit or the file system is filling up. */
+void quota_make_room(uint64_t bytes);
+
+/* After a write has failed with errno. Returns whether there is more room now. */
+bool quota_give_way(void);
+
+/* How much a file of chunks should hold. */
+uint64_t quota_segment_bytes(void);

@@ -1,0 +1,112 @@
+#include "record/seating.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/message.h"
+#include "record/ancestors.h"
+#include "record/drain.h"
+#include "record/writer.h"
+#include "spool/segments.h"
+#include "spool/spool.h"
+
+/* To a trace of its own, such as run.pid1234.h5. */
+static void step_aside(struct seating *seating)
+{
+    char tag[32];
+    snprintf(tag, sizeof tag, "pid%d", getpid());
+    path_with_tag(seating->output, seating->wanted, tag);
+    seating->identity = identity_from_mpi("", 0, 1);
+}
+
+/* An exec runs no exit handler, so it falls to the new program to end the old one's record. */
+static void end_replaced_program(const struct seating *seating)
+{
+    struct seat old;
+    if (seat_find_replaced(&old, seating->output, seating->identity.run, seating->identity.rank) &&
+        seat_leave(&old))
+        writer_run(seating->output, old.run_dir);
+}
+
+bool seating_take(struct seating *seating)
+{
+    const struct settings *settings = recorder_settings();
+    if (!*seating->wanted)
+        settings_output_path(settings, recorder_startup_dir(), settings->file, seating->wanted);
+    stpcpy(seating->output, seating->wanted);
+    seating->identity = identity_from_launcher(settings->run_id);
+    if (process_is_servant(&seating->identity) ||
+        ancestor_has_seat(seating->output, &seating->identity))
+        step_aside(seating);
+    end_replaced_program(seating);
+    if (!seat_claim(&seating->seat, seating->output, seating->identity.run, seating->identity.rank,
+                    SEAT_OLDEST))
+        return false;
+    segments_place(&seating->seat);
+    return true;
+}
+
+static bool move(struct seating *seating, struct identity identity, const char *output,
+                 enum seat_choice choice)
+{
+    struct seat seat;
+    drain_hold();
+    bool is_claimed = seat_claim(&seat, output, identity.run, identity.rank, choice);
+    bool is_moved = is_claimed && seat_move(&seating->seat, &seat);
+    if (is_moved) {
+        seating->identity = identity;
+        seating->seat = seat;
+        memmove(seating->output, output, strlen(output) + 1);
+        spool->run_started_ns = seat.started_ns;
+        segments_place(&seat);
+    } else {
+        message("rank %d's trace stays in %s: cannot move it to %s: %m", identity.rank,
+                seating->seat.run_dir, seat.run_dir);
+        if (is_claimed)
+            seat_abandon(&seat);
+    }
+    drain_release();
+    return is_moved;
+}
+
+bool seating_redirect(struct seating *seating, const char *output)
+{
+    bool is_set = !*seating->output || !strcmp(output, seating->output) ||
+                  move(seating, seating->identity, output, SEAT_OLDEST);
+    if (is_set)
+        stpcpy(seating->wanted, output);
+    return is_set;
+}
+
+/* The process that starts MPI is the rank, even under a script that records something too. */
+void seating_before_mpi(struct seating *seating)
+{
+    struct identity given = identity_from_launcher(recorder_settings()->run_id);
+    if (seating->identity.is_alone && !given.is_alone)
+        move(seating, given, seating->wanted, SEAT_OLDEST);
+}
+
+void seating_after_mpi(struct seating *seating, const struct mpi_start *start)
+{
+    struct identity identity = seating->identity;
+    bool is_confirmed = start->rank == identity.rank && start->ranks == identity.ranks;
+    /* The user's id is the parent job's too. */
+    if (!is_confirmed || start->is_spawned)
+        identity = identity_from_mpi(start->is_spawned ? "" : recorder_settings()->run_id,
+                                     start->rank, start->ranks);
+    if (start->is_spawned) {
+        char tag[32];
+        char output[PATH_MAX];
+        snprintf(tag, sizeof tag, "spawn%08" PRIx32, (uint32_t)identity.run);
+        move(seating, identity, path_with_tag(output, seating->wanted, tag), SEAT_OLDEST);
+    } else if (!is_confirmed) {
+        move(seating, identity, start->ranks > 1 ? seating->wanted : seating->output, SEAT_OLDEST);
+    } else if (seat_is_overtaken(&seating->seat, seating->output, identity.run)) {
+        /* All traced ranks have seats by now. This one was left free by an earlier job of the same
+         * id, and the others are in the newest run. */
+        move(seating, identity, seating->output, SEAT_NEWEST);
+    }
+}

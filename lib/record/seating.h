@@ -1,0 +1,21 @@
+/* Which trace this process belongs in, and as which rank. One caller at a time. */
+#pragma once
+
+#include "record/identity.h"
+#include "record/recorder.h"
+#include "spool/directory.h"
+
+struct seating {
+    struct identity identity;
+    struct seat seat;
+    char wanted[PATH_MAX]; /* the job's trace; "" until it is set or needed */
+    char output[PATH_MAX]; /* this process's: that, or one with a tag in its name */
+};
+
+/* Claims a seat, going by the environment. */
+bool seating_take(struct seating *seating);
+
+/* These move the spool's files, where the seat turns out to be another. They report a failure. */
+bool seating_redirect(struct seating *seating, const char *output);
+void seating_before_mpi(struct seating *seating);
+void seating_after_mpi(struct seating *seating, const struct mpi_start *start);

@@ -1,0 +1,44 @@
+#include "spool/pages.h"
+
+#include <stdlib.h>
+
+#include "base/undisturbed.h"
+#include "spool/spool.h"
+
+static void *add_page(enum page_kind kind, uint32_t *index)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    UNDISTURBED();
+    struct slot *page = NULL;
+    pthread_mutex_lock(&lock);
+    *index = spool->pages;
+    if (*index < MAX_PAGES && spool_allocate_pages(*index + 1)) {
+        page = (struct slot *)((char *)spool + page_offset(spool, *index));
+        page->kind = kind;
+        spool->pages++;
+    }
+    pthread_mutex_unlock(&lock);
+    return page;
+}
+
+struct slot *pages_add_slot(void)
+{
+    return add_page(PAGE_SLOT, &(uint32_t){0});
+}
+
+struct awaited_page *pages_add_awaited(struct slot *slot)
+{
+    uint32_t index;
+    struct awaited_page *page = add_page(PAGE_AWAITED, &index);
+    slot->awaited.page = page ? (uint16_t)index : 0;
+    return page;
+}
+
+struct held_page *pages_add_held(void)
+{
+    static _Atomic unsigned count;
+    UNDISTURBED();
+    struct held_page *page = count++ < MAX_HELD_PAGES ? add_page(PAGE_HELD, &(uint32_t){0}) : NULL;
+    spool->has_hidden_handles |= !page;
+    return page ? page : calloc(1, sizeof *page);
+}

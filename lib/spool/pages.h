@@ -1,0 +1,12 @@
+/* The pages at the end of the mapping, which show a reader where the process stands. None is ever
+ * given back. */
+#pragma once
+
+#include "spool/layout.h"
+
+/* These two return NULL at the limit or on a full disk. */
+struct slot *pages_add_slot(void);
+struct awaited_page *pages_add_awaited(struct slot *slot);
+
+/* Past the limit it comes from the heap, where no reader sees it. NULL without memory. */
+struct held_page *pages_add_held(void);

@@ -1,0 +1,168 @@
+#include "spool/segments.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/undisturbed.h"
+#include "spool/definition.h"
+#include "spool/spool.h"
+#include "spool/totals.h"
+
+struct segment {
+    int fd;
+    uint64_t end;
+    uint64_t opening_bytes;
+    uint32_t rows; /* in its opening */
+    bool has_failed;
+};
+
+static struct {
+    char directory[PATH_MAX];
+    struct segment present, next;
+    uint32_t oldest, unsynced;
+    uint64_t earlier_bytes; /* of all but the present one */
+} segments = {.present.fd = -1};
+
+void segments_place(const struct seat *seat)
+{
+    seat_file(seat, EVENTS_SUFFIX, segments.directory);
+}
+
+static char *segment_path(uint32_t number, char path[PATH_MAX])
+{
+    return path_format(path, "%s/%u", segments.directory, number);
+}
+
+static bool append(struct segment *segment, const void *data, size_t bytes)
+{
+    if (!file_write_at(segment->fd, data, bytes, (off_t)segment->end))
+        return false;
+    segment->end += bytes;
+    return true;
+}
+
+/* An opening is many small records, which go out together. */
+static struct {
+    _Alignas(struct record_head) char data[64 << 10];
+    size_t bytes;
+} pen;
+
+static void flush_pen(void)
+{
+    segments.next.has_failed |= !append(&segments.next, pen.data, pen.bytes);
+    pen.bytes = 0;
+}
+
+static void write_with_pen(const void *data, size_t bytes)
+{
+    if (pen.bytes + bytes > sizeof pen.data)
+        flush_pen();
+    memcpy(pen.data + pen.bytes, data, bytes);
+    pen.bytes += bytes;
+}
+
+static void write_total(enum table_id table, const void *row)
+{
+    struct {
+        struct record_head head;
+        char columns[sizeof(struct total_row) + sizeof(struct skipped_row)];
+    } record;
+    record.head.bytes = (uint32_t)definition_encode(table, row, record.columns);
+    write_with_pen(&record,
+                   record_finish(&record.head, schema[table].spool_number, segments.next.rows++));
+}
+
+static void write_opening(uint32_t number)
+{
+    write_with_pen(&(struct signature){EVENTS_MAGIC, SPOOL_VERSION}, sizeof(struct signature));
+    struct {
+        struct record_head head;
+        struct opening opening;
+    } record = {.head.bytes = sizeof record.opening};
+    if (number > 0)
+        totals_list(clock_ns(EVENT_CLOCK), write_total);
+    record.opening.rows = segments.next.rows;
+    for (size_t table = 0; table < COUNT_OF(record.opening.chunks); table++)
+        record.opening.chunks[table] = spool->journaled[table];
+    write_with_pen(&record, record_finish(&record.head, RECORD_OPENING, number));
+    flush_pen();
+}
+
+static bool begin(uint32_t number)
+{
+    char path[PATH_MAX];
+    if (number == 0)
+        mkdir(segments.directory, 0777);
+    int fd = file_open_aside(segment_path(number, path), O_WRONLY | O_CREAT | O_TRUNC);
+    if (fd < 0)
+        return false;
+    segments.next = (struct segment){.fd = fd};
+    write_opening(number);
+    if (segments.next.has_failed) {
+        UNDISTURBED();
+        unlink(path);
+        close(fd);
+        return false;
+    }
+    if (segments.present.fd >= 0)
+        close(segments.present.fd);
+    segments.earlier_bytes += segments.present.end;
+    segments.present = segments.next;
+    segments.present.opening_bytes = segments.present.end;
+    spool->segment = number;
+    return true;
+}
+
+bool segments_append(enum table_id table, struct record_head *head)
+{
+    unsigned number = schema[table].spool_number;
+    if ((segments.present.fd < 0 && !begin(0)) ||
+        !append(&segments.present, head, record_finish(head, number, spool->journaled[number])))
+        return false;
+    spool->journaled[number]++;
+    return true;
+}
+
+void segments_turn_at(uint64_t bytes)
+{
+    const struct segment *present = &segments.present;
+    /* With very many paths, the openings must still not be most of what is written. */
+    if (present->end - present->opening_bytes >= MAX(bytes, present->opening_bytes))
+        begin(spool->segment + 1);
+}
+
+uint64_t segments_bytes(void)
+{
+    return segments.earlier_bytes + segments.present.end;
+}
+
+bool segments_shrink_to(uint64_t bytes)
+{
+    uint32_t before = segments.oldest;
+    for (; segments_bytes() > bytes && segments.oldest < spool->segment; segments.oldest++) {
+        char path[PATH_MAX];
+        struct stat status;
+        if (stat(segment_path(segments.oldest, path), &status) != 0 || unlink(path) != 0)
+            break;
+        segments.earlier_bytes -= MIN(segments.earlier_bytes, (uint64_t)status.st_size);
+    }
+    return segments.oldest != before;
+}
+
+int segments_fd(void)
+{
+    return segments.present.fd;
+}
+
+void segments_sync(void)
+{
+    for (uint32_t i = MAX(segments.unsynced, segments.oldest); i < spool->segment; i++)
+        file_sync(segment_path(i, (char[PATH_MAX]){0}));
+    segments.unsynced = spool->segment;
+    fdatasync(segments.present.fd);
+}

@@ -1,0 +1,27 @@
+/* The files that hold a rank's chunks. Each opens with the totals of all before it, so the flight
+ * recorder lets old events go by removing a file. All of this waits for storage. */
+#pragma once
+
+#include "spool/directory.h"
+#include "spool/layout.h"
+
+/* Before the first chunk, and again when the seat has moved. */
+void segments_place(const struct seat *seat);
+
+/* Appends a chunk's record, which has head->bytes after its head. */
+bool segments_append(enum table_id table, struct record_head *head);
+
+/* Goes on to a new file if the present one holds `bytes` of chunks. Call it only while the totals
+ * are those of the chunks that were appended. */
+void segments_turn_at(uint64_t bytes);
+
+/* Removes the oldest files until all take at most `bytes`, or only the present one is left. Returns
+ * whether any went. */
+bool segments_shrink_to(uint64_t bytes);
+
+uint64_t segments_bytes(void);
+
+/* The present file; -1 before the first. */
+int segments_fd(void);
+
+void segments_sync(void);

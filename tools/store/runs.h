@@ -1,0 +1,33 @@
+/* The runs in a spool, and how each stands to the files beside it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define REMOVED_SUFFIX ".removed"
+
+struct spooled_run {
+    char *dir;
+    const char *name; /* within `dir` */
+    int64_t started_ns;
+    GArray *ranks; /* int, rising: those with a journal */
+    /* int64_t: each start that its ranks saw, which is one for each host that had a spool of its
+     * own. Converting the run adds to it. */
+    GHashTable *starts;
+};
+
+/* An array of struct spooled_run, oldest first. */
+GArray *runs_list(const char *spool);
+
+bool run_is_running(const struct spooled_run *run);
+
+enum occupant {
+    OCCUPANT_NONE,
+    OCCUPANT_SAME_RUN, /* with no rank that the spool lacks */
+    OCCUPANT_OLDER,    /* or unreadable */
+    OCCUPANT_NEWER,
+    OCCUPANT_FOREIGN, /* perhaps the application's own */
+};
+
+enum occupant occupant_of(const char *path, const struct spooled_run *run);
