@@ -55,3 +55,7 @@ mpirun = OPEN_MPI.run
 def melt(steps):
     return ["lmp", "-in", SOURCE / "tests/programs/melt.lammps", "-var", "steps", steps,
             "-log", "none"]
+
+
+def espresso():
+    return ["env", "OMP_NUM_THREADS=1", "pw.x", "-in", SOURCE / "tests/programs/espresso.in"]

@@ -114,6 +114,16 @@ def mpi_rows(rank, file="run.h5"):
             if not row.name.startswith(("MPI_Init", "MPI_Finalize"))]
 
 
+def request_pairs(rank):
+    """Each request's posting and completing row, having checked that it has one of each."""
+    posted = [row for row in mpi_rows(rank) if row.flags & POSTS]
+    completed = {row.request: row for row in mpi_rows(rank) if row.flags & COMPLETES}
+    assert sorted(row.request for row in posted) == sorted(
+        row.request for row in mpi_rows(rank) if row.flags & COMPLETES)
+    assert len(posted) == len(completed)
+    return [(row, completed[row.request]) for row in posted]
+
+
 def one_line(text):
     assert text.count("\n") == 1 and text.endswith("\n"), text
     return text

@@ -4,7 +4,7 @@ from collections import Counter
 from launch import SOURCE, program
 from support import (ANY, CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FAILED, FREES, MATCHES, NONE,
                      POSTS, PROC_NULL, RECEIVE, SEND, UNFINISHED, missing, mpi_rows,
-                     needs_plain_build, rows, run, run_mpi, summary)
+                     needs_plain_build, request_pairs, rows, run, run_mpi, summary)
 
 
 def trace(case, **options):
@@ -13,16 +13,6 @@ def trace(case, **options):
 
 def brief(rank):
     return [(row.name[4:], row.flags, row.peer, row.tag, row.bytes) for row in mpi_rows(rank)]
-
-
-def pairs(rank):
-    """Each request's posting and completing row, having checked that it has one of each."""
-    posted = [row for row in mpi_rows(rank) if row.flags & POSTS]
-    completed = {row.request: row for row in mpi_rows(rank) if row.flags & COMPLETES}
-    assert sorted(row.request for row in posted) == sorted(
-        row.request for row in mpi_rows(rank) if row.flags & COMPLETES)
-    assert len(posted) == len(completed)
-    return [(row, completed[row.request]) for row in posted]
 
 
 def test_blocking_calls_keep_the_real_source_tag_and_size():
@@ -45,7 +35,7 @@ def test_every_wait_and_test_says_what_it_completed():
     trace("completions")
     ways = "Wait Test Waitany Testany Waitsome Testsome Testall Waitall".split()
     assert [(post.name, post.peer, post.bytes, end.name, end.peer, end.tag, end.bytes)
-            for post, end in pairs(0)] == [
+            for post, end in request_pairs(0)] == [
         row for tag, way in enumerate(ways) for row in (
             ("MPI_Irecv", ANY, 0, f"MPI_{way}", 1, tag, 4 * tag + 4),
             ("MPI_Isend", 1, 4 * tag + 4, f"MPI_{way}", 1, tag, 0))]
@@ -69,12 +59,12 @@ def test_persistent_requests_move_a_message_at_each_start():
           ("Waitall", COMPLETES | RECEIVE, 1, 5, 24),
           ("Waitall", EXTRA | COMPLETES | SEND, 1, 5, 0)] * 3,
         ("Wait", 0, NONE, NONE, 0), *[("Request_free", 0, NONE, NONE, 0)] * 2]
-    assert len(pairs(0)) == 6
+    assert len(request_pairs(0)) == 6
 
 
 def test_a_persistent_send_is_followed_when_its_handle_changes():
     assert "the handle changed" in trace("restarted_buffered_send").stdout
-    assert [post.bytes for post, _ in pairs(0)] == [400000] * 3
+    assert [post.bytes for post, _ in request_pairs(0)] == [400000] * 3
 
 
 def test_a_matched_probe_and_its_receive_share_a_number():
@@ -99,8 +89,8 @@ def test_cancelled_freed_and_failed_calls_are_flagged_and_keep_their_codes():
 
 def test_threads_that_call_mpi_at_once_keep_their_own_requests():
     trace("threads")
-    assert all((post.thread, post.tag) == (end.thread, end.tag) for post, end in pairs(0))
-    assert Counter(post.tag for post, _ in pairs(0)) == {0: 400, 1: 400, 2: 400}
+    assert all((post.thread, post.tag) == (end.thread, end.tag) for post, end in request_pairs(0))
+    assert Counter(post.tag for post, _ in request_pairs(0)) == {0: 400, 1: 400, 2: 400}
 
 
 def test_an_aborted_job_shows_the_calls_that_never_returned():
