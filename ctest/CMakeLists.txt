@@ -55,6 +55,8 @@ endif()
 include(Causes.cmake)
 include(Page.cmake)
 include(Export.cmake)
+include(Install.cmake)
+include(Scale.cmake)
 
 # The first python3 on the path is often not the one that the distribution's packages serve.
 foreach(candidate python3 /usr/bin/python3)
