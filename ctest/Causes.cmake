@@ -1,1 +1,12 @@
 # Programs and units for the tests of the analysis of causes.
+add_program(pairs programs/pairs.c kprof_tools)
+if(KPROF_WITH_MPI)
+  add_program(mpi_random programs/mpi_random.c kprof::kprof MPI::MPI_C)
+  add_library(mpi_helper SHARED ${TESTS}/programs/mpi_helper.c)
+  target_link_libraries(mpi_helper PRIVATE MPI::MPI_C)
+  add_program(mpi_causes programs/mpi_causes.c kprof::kprof mpi_helper MPI::MPI_C Threads::Threads)
+  target_compile_options(mpi_helper PRIVATE -g)
+  target_compile_options(mpi_causes PRIVATE -g)
+  target_link_options(mpi_causes PRIVATE -pie LINKER:--build-id)
+  set_target_properties(mpi_causes PROPERTIES ENABLE_EXPORTS ON POSITION_INDEPENDENT_CODE ON)
+endif()

@@ -1,0 +1,202 @@
+"""Matching where the trace is awkward, partial or damaged: what it cannot pair, it counts."""
+import random
+
+import h5py
+import numpy
+import pytest
+from analysed import matching, pairs, tables
+from simulated import LATENCY, WORLD, Job
+from support import (ANY, COLLECTIVE, COMPLETES, FAILED, MS, NONE, RECEIVE, SEND, UNFINISHED, merge,
+                     table)
+
+
+def sent_at():
+    """For each receive, by the start of the call that completes it, the start of its send."""
+    return {pair.received: pair.sent for pair in pairs()[1]}
+
+
+def pass_messages(job, count, **envelope):
+    """The sender is always one ahead, so that a shift by one would look plausible."""
+    sends = [job[0].send(1, **envelope) for _ in range(count)]
+    job[1].now = max(job[1].now, job[0].now + LATENCY)
+    return {job[1].receive(0, sent, **envelope): sent for sent in sends}
+
+
+def test_a_wildcard_keeps_its_place_however_late_it_completes():
+    job = Job(2)
+    request = job[1].post(RECEIVE, ANY, ANY)
+    first = job[0].send(1)
+    truth = pass_messages(job, 5000)
+    truth[job[1].call("MPI_Wait", (RECEIVE | COMPLETES, 8, request, 0, 0, WORLD))] = first
+    job.write(chunk=1000)
+    assert sent_at() == truth
+
+
+def test_a_wildcard_that_never_completes_casts_doubt_on_what_it_covers():
+    job = Job(2)
+    truth = pass_messages(job, 2, tag=5)
+    job[1].post(RECEIVE, ANY, 5)
+    job[0].send(1, tag=5)
+    pass_messages(job, 3, tag=5)
+    truth |= pass_messages(job, 4, tag=6)
+    job.write()
+    assert sent_at() == truth and matching() == {"send": (6, 4), "receive": (6, 3)}
+
+
+def test_a_truncated_receive_may_have_taken_a_message():
+    job = Job(2)
+    job[0].send(1)
+    job[1].call("MPI_Recv", (RECEIVE | FAILED, 0, 0, 0, 0, WORLD))
+    pass_messages(job, 3)
+    job.write()
+    assert matching() == {"send": (0, 4), "receive": (0, 3)}
+
+
+def test_a_send_that_the_trace_lacks_stops_its_channel():
+    job = Job(2)
+    job[1].receive(0, 0, size=4)
+    pass_messages(job, 3)
+    job.write()
+    assert sent_at() == {}
+
+
+def test_a_tag_for_each_message():
+    job = Job(2)
+    for tag in range(10_000):
+        job.message(0, 1, tag=tag)
+    job.write()
+    assert matching() == {"send": (10_000, 0), "receive": (10_000, 0)}
+
+
+def test_a_quiet_threads_rows_stand_far_from_their_time():
+    job = Job(2)
+    truth = {}
+    for step in range(40):
+        job[0].thread = job[1].thread = int(step % 10 == 0)
+        truth |= pass_messages(job, 100)
+    for rank in job:
+        rank.tables["mpi"].sort(key=lambda row: row[3])
+    job.write(chunk=64)
+    assert sent_at() == truth
+
+
+def test_threads_that_receive_at_once_get_the_sends_that_fit():
+    job = Job(2)
+    job[1].thread = 1
+    slow = job[1].receive(0, 9 * MS)
+    job[1].thread, job[1].now = 2, slow + 10
+    fast = job[1].receive(0, 2 * MS)
+    job[1].now = 10 * MS
+    sends = []
+    for job[0].now in (2 * MS, 9 * MS):
+        sends.append(job[0].send(1))
+    job.write()
+    assert sent_at() == {fast: sends[0], slow: sends[1]}
+
+
+def test_an_untraced_rank():
+    job = Job(3)
+    job.exchange()
+    job.collective()
+    job.write(untraced={2})
+    assert matching() == {"send": (1, 1), "receive": (1, 1), "collective": (0, 2)}
+    lacks, matrix = tables("missing", "matrix")
+    assert [(row["ranks"], row["count"], row["what"][:10]) for row in lacks] == [
+        ("0-1", 2, "collective"), ("2", 1, "ranks with"), ("0", 1, "receives w"),
+        ("1", 1, "sends with")]
+    assert [(row["sender"], row["receiver"]) for row in matrix] == [(0, 1), (1, 2)]
+
+
+def test_a_killed_job():
+    job = Job(2)
+    truth = pass_messages(job, 3)
+    job[0].call("MPI_Barrier", (COLLECTIVE | UNFINISHED, 0, 0, NONE, NONE, WORLD), until=50 * MS)
+    job[1].call("MPI_Recv", (RECEIVE | UNFINISHED, 0, 0, 0, 0, WORLD), until=50 * MS)
+    job[0].state = job[1].state = "killed"
+    job.write()
+    assert sent_at() == truth
+    assert matching() == {"send": (3, 0), "receive": (3, 1), "collective": (0, 1)}
+
+
+def test_a_rank_that_dropped_events_is_not_matched():
+    job = Job(2)
+    pass_messages(job, 3)
+    del job[0].tables["mpi"][1]
+    job[0].tables["losses"].append((1, "events dropped"))
+    job.write()
+    assert matching() == {"send": (0, 2), "receive": (0, 3)}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_sender_that_pauses(version):
+    job = Job(2)
+    before = pass_messages(job, 2)
+    kept, off = len(job[0].tables["mpi"]), job[0].now
+    pass_messages(job, 3)
+    job.collective()
+    del job[0].tables["mpi"][kept:]
+    job[0].tables["switches"] = [(0, 1), (off, 0), (job[0].now, 2)]
+    if version == 2:
+        job[0].tables["skipped"] = [(job[0].now, 3, WORLD, 1, 0, SEND, 0, 0),
+                                    (job[0].now, 1, WORLD, NONE, NONE, COLLECTIVE, 0, 0)]
+    after = pass_messages(job, 4)
+    job[0].work("late", 5 * MS)
+    job.collective()
+    job.write(version=version)
+    assert sent_at() == (before | after if version == 2 else before)
+    assert matching()["collective"] == ((2, 1) if version == 2 else (0, 3))
+    assert [row["cause"] for row in table("waits", "--capture", "1") if row["wait_ns"] > MS] == (
+        ["(start-up, or left out)"] if version == 2 else [])
+
+
+def test_nccl_after_a_pause():
+    job = Job(2, mpi=False)
+    job.nccl()
+    path = job[0].tables["nccl"][0][2]
+    for name in ("nccl", "kernels", "ranges"):
+        job[0].tables[name].clear()
+    for rank in job:
+        rank.synchronize()
+    job[0].tables["switches"] = [(0, 0), (job[0].now, 1)]
+    job[0].tables["skipped"] = [(job[0].now, 1, 0, 0, 0, 0, 77, path)]
+    job[0].launch("backward", 5 * MS)
+    job.nccl()
+    job[1].synchronize()
+    job.write()
+    assert matching() == {"nccl": (2, 1)}
+
+
+def test_members_that_disagree_on_a_collective_are_not_matched():
+    job = Job(2)
+    job.collective()
+    job[0].call("MPI_Barrier", (COLLECTIVE, 0, 0, NONE, NONE, WORLD))
+    job.collective()
+    job.collective()
+    job.write()
+    assert matching() == {"collective": (2, 5)}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_absurd_values_still_give_a_report(seed):
+    chance = random.Random(seed)
+    job = Job(4)
+    job[3].host = "node1"
+    for _ in range(20):
+        job.exchange()
+        job.collective(chance.choice(["MPI_Allreduce", "MPI_Bcast"]), root=0)
+        job.nccl(grouped=chance.random() < 0.5)
+        job[1].synchronize()
+    job.write()
+    with h5py.File("run.h5", "r+") as trace:
+        for _ in range(300):
+            dataset = trace[f"ranks/{chance.randrange(4)}/" + chance.choice(
+                ["mpi", "mpi", "mpi", "ranges", "kernels", "nccl"])]
+            index, column = chance.randrange(len(dataset)), chance.choice(dataset.dtype.names)
+            row = dataset[index]
+            limits = numpy.iinfo(row[column].dtype)
+            row[column] = (
+                dataset[chance.randrange(len(dataset))][column] if column == "path" else
+                chance.choice([0, 1 << 40, (1 << 62) - 1]) if column in ("start_ns", "duration_ns") else
+                chance.choice([limits.min, limits.max, 1, chance.randint(limits.min, limits.max)]))
+            dataset[index] = row
+    assert "## Missing" in merge().stdout

@@ -1,0 +1,87 @@
+"""Random programs: the replay, a brute-force matcher and the messages' own contents agree."""
+from bisect import bisect
+from collections import Counter
+
+import pytest
+from analysed import matching, pairs
+from launch import program
+from support import (CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FREES, MATCHES, POSTS, RECEIVE, SEND,
+                     rows, run_mpi)
+
+RANKS = 4
+
+
+def listed(text):
+    ranks = []
+    for item in filter(None, text.split(",")):
+        span, _, step = item.partition(":")
+        first, _, last = span.partition("-")
+        ranks += range(int(first), int(last or first) + 1, int(step or 1))
+    return ranks
+
+
+def brute_force():
+    """Every receive, as posted, takes the first send that fits it and is not yet taken. The program
+    makes its communicators in one order on all ranks, so their rows will do as names."""
+    sends, receives = [], []
+    for rank in range(RANKS):
+        peers = [listed(comm.remote_members or comm.members) for comm in rows("comms", rank)]
+        calls = rows("mpi", rank)
+        ends = {row.request: row for row in calls
+                if row.flags & COMPLETES or row.name == "MPI_Mrecv"}
+        for row in calls:
+            end = ends[row.request] if row.flags & (POSTS | MATCHES) else row
+            if row.flags & (COMPLETES | FREES) or end.flags & CANCELLED or "mrecv" in row.name.lower():
+                continue
+            if row.flags & SEND:
+                sends.append(((row.comm, rank, peers[row.comm][row.peer], row.tag), row.start_ns))
+            elif row.flags & (RECEIVE | MATCHES):
+                receives.append(((row.comm, peers[row.comm][end.peer], rank, end.tag), end.start_ns))
+    found = Counter()
+    for envelope, received in receives:
+        send = next(send for send in sends if send[0] == envelope)
+        sends.remove(send)
+        found[envelope[1], send[1], envelope[2], received] += 1
+    assert not sends
+    return found
+
+
+def by_contents():
+    ends = {"sent": {}, "got": {}}
+    for rank in range(RANKS):
+        starts = [row.start_ns for row in rows("mpi", rank) if not row.flags & EXTRA]
+        for note in rows("counters", rank):
+            ends[note.name][note.value] = (
+                rank, starts[bisect(starts, note.start_ns) - (note.name == "got")])
+    return Counter((*ends["sent"][number], *end) for number, end in ends["got"].items()
+                   if number in ends["sent"])
+
+
+def replayed():
+    (origin, *_), found = pairs()
+    return Counter((pair.sender, pair.sent + origin, pair.receiver, pair.received + origin)
+                   for pair in found)
+
+
+def rows_with(flag):
+    return sum(row.flags & (flag | COMPLETES | FREES) == flag
+               for rank in range(RANKS) for row in rows("mpi", rank))
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_all_is_matched_and_rightly(seed):
+    run_mpi(RANKS, program("mpi_random"), seed, 60)
+    truth = by_contents()
+    assert replayed() == truth == brute_force() and truth.total() > 400
+    assert matching() == {"send": (truth.total(), 0), "receive": (truth.total(), 0),
+                          "collective": (rows_with(COLLECTIVE), 0)}
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_ranks_that_pause_at_random_get_no_wrong_pair(seed):
+    run_mpi(RANKS, program("mpi_random"), seed, 100, "pauses")
+    truth, found = by_contents(), replayed()
+    assert not found - truth and found.total() > truth.total() / 3
+    counts = matching()
+    assert counts["send"] == (found.total(), rows_with(SEND) - found.total())
+    assert counts["collective"][0] > counts["collective"][1] / 2 > 0
