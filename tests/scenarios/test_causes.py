@@ -3,7 +3,7 @@ import random
 
 import pytest
 from analysed import added_up, matching, tables
-from simulated import CALL, LATENCY, WORLD, Job
+from simulated import LATENCY, WORLD, Job
 from support import MS, NONE, merge, table
 
 US = 1000
@@ -121,7 +121,8 @@ def test_a_delay_travels_round_a_ring():
             rank.work("compute", MS)
         job.exchange()
     job.write()
-    assert blamed() == {("late sender", "MPI_Waitall", "0-1,3-7", 2, "checkpoint"): near(700 * MS)}
+    assert blamed().most_common(1) == [
+        (("late sender", "MPI_Waitall", "0-1,3-7", 2, "checkpoint"), near(700 * MS))]
 
 
 def test_rooted_collectives_wait_for_whom_they_need():
@@ -153,7 +154,7 @@ def test_spinning_on_polls_is_waiting_and_polling_between_work_is_not():
             (job[1].now, 10 * MS, job[1].path("mpi", "MPI_Iprobe"), 0, 0, calls, inside, 1, 1))
         job[1].now += 10 * MS
         sent = job[0].send(1)
-        job[1].call("MPI_Iprobe", (0, 0, 0, 0, 0, WORLD), until=sent + CALL)
+        job[1].call("MPI_Iprobe", (0, 0, 0, 0, 0, WORLD), until=sent + LATENCY)
         job[1].receive(0, sent)
         job[0].now = job[1].now
     job.write()
@@ -253,6 +254,6 @@ def test_a_job_with_nccl_and_no_mpi_learns_its_straggler(grouped):
     waits, findings, path = tables("waits", "findings", "critical-path")
     assert added_up(waits, "wait_ns", "name", "ranks", "cause_rank", "cause")[
         "ncclDevKernel_AllReduce", "0-1,3", 2, "backward"] == near(240 * MS)
-    assert ("imbalance", 2, "backward") in [
-        (row["kind"], row["rank"], row["name"]) for row in findings]
+    assert [(row["kind"], row["rank"], row["name"]) for row in findings] == [
+        ("imbalance", 2, "backward")]
     assert (path[0]["name"], path[0]["rank"], path[0]["time_ns"]) == ("backward", 2, near(90 * MS))

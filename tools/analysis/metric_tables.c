@@ -196,6 +196,89 @@ const struct report_table metrics_by_range_table = {
     fill_metrics_by_range,
 };
 
+/* One metric of one kernel, across its launches. */
+struct kernel_metric {
+    const struct entry *kernel;
+    const struct metric_row *first;
+    struct samples values;
+};
+
+static bool has_launch_metrics(const struct rank_profile *rank)
+{
+    for (size_t i = 0; i < KEPT_COUNT(rank, METRICS); i++)
+        if (KEPT(rank, METRICS, metric_row, i)->correlation)
+            return true;
+    return false;
+}
+
+static bool add_launch_metrics(GHashTable *by_key, GPtrArray *metrics, struct trace *trace,
+                               const struct rank_profile *rank)
+{
+    g_autoptr(GHashTable) kernels = g_hash_table_new(NULL, NULL);
+    struct stream stream;
+    stream_open(&stream, trace, rank, TABLE_KERNELS, BY_LAUNCH);
+    for (const struct event *event; (event = stream_next(&stream));)
+        if (event->flags & FLAG_UNTIMED && stream_shows(&stream, event))
+            g_hash_table_insert(kernels,
+                                GUINT_TO_POINTER(((const struct kernel_row *)event)->correlation),
+                                stream_node(&stream, event)->entry);
+    stream_close(&stream);
+    for (size_t i = 0; i < KEPT_COUNT(rank, METRICS); i++) {
+        const struct metric_row *row = KEPT(rank, METRICS, metric_row, i);
+        const struct entry *kernel =
+            g_hash_table_lookup(kernels, GUINT_TO_POINTER(row->correlation));
+        if (!row->correlation || !kernel || !isfinite(row->value))
+            continue;
+        char *key = g_strdup_printf("%zu %p", kernel->index, (const void *)row->metric);
+        struct kernel_metric *metric = g_hash_table_lookup(by_key, key);
+        if (!metric)
+            g_ptr_array_add(
+                metrics,
+                metric = g_memdup2(&(struct kernel_metric){kernel, .first = row}, sizeof *metric));
+        g_hash_table_insert(by_key, key, metric);
+        samples_add(&metric->values, &(struct samples){1, 0, row->value, row->value, row->value});
+    }
+    return !stream.has_failed;
+}
+
+static void fill_metrics_by_kernel(struct table *table, struct report *report)
+{
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) metrics = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < report->profile->ranks->len && !table->has_failed; i++) {
+        const struct rank_profile *rank = profile_rank(report->profile, i);
+        table->has_failed =
+            has_launch_metrics(rank) && !add_launch_metrics(by_key, metrics, report->trace, rank);
+    }
+    for (size_t i = 0; i < metrics->len; i++) {
+        const struct kernel_metric *m = metrics->pdata[i];
+        table_add(table, NULL, NAME(m->kernel->name, m->kernel->brief), TEXT(m->first->metric),
+                  TEXT(m->first->unit), INTEGER(m->values.count), REAL(m->values.min),
+                  cell_quotient(m->values.sum, (double)m->values.count, 1), REAL(m->values.max));
+    }
+}
+
+const struct report_table metrics_by_kernel_table = {
+    {
+        .name = "metrics-by-kernel",
+        .title = "GPU counters by kernel",
+        .is_on_request = true,
+        .captions = {"Across the launches that have a value."},
+        .columns =
+            (const struct column[]){
+                {"name", "name", CELL_TEXT, PANEL_1},
+                {"metric", "metric", CELL_TEXT, PANEL_1},
+                {"unit", "unit", CELL_TEXT, PANEL_1},
+                {"launches", "launches", CELL_COUNT, PANEL_1},
+                {"min", "min", CELL_NUMBER, PANEL_1},
+                {"avg", "avg", CELL_NUMBER, PANEL_1},
+                {"max", "max", CELL_NUMBER, PANEL_1},
+                {0},
+            },
+    },
+    fill_metrics_by_kernel,
+};
+
 static void fill_collections(struct table *table, struct report *report)
 {
     for (size_t i = 0; i < report->profile->ranks->len; i++) {

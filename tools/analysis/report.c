@@ -34,6 +34,7 @@ const struct report_table *const report_tables[] = {
     &log_table,
     &dispatches_table,
     &metrics_by_range_table,
+    &metrics_by_kernel_table,
     NULL,
 };
 

@@ -40,7 +40,7 @@ struct report_table {
 extern const struct report_table missing_table, run_table, notes_table, summary_table, tree_table,
     counters_table, ranks_table, kernels_table, top_kernels_table, gpu_ranges_table, devices_table,
     dispatches_table, steps_table, captures_table, frames_table, log_table, collections_table,
-    metrics_table, metrics_by_range_table;
+    metrics_table, metrics_by_range_table, metrics_by_kernel_table;
 
 /* These take the analysis of causes. */
 extern const struct report_table findings_table, efficiency_table, waits_table, critical_path_table,

@@ -18,7 +18,7 @@ struct excess {
 };
 
 ALWAYS_INLINE void add_wait(struct causes *causes, const struct interval *interval, uint32_t cause,
-                            uint32_t cause_rank, int64_t ns, bool is_counted)
+                            uint32_t cause_rank, int64_t ns)
 {
     const struct wait *wait = &interval->wait;
     const struct rank_sums *waiter = &causes->ranks[interval->start.rank];
@@ -30,7 +30,7 @@ ALWAYS_INLINE void add_wait(struct causes *causes, const struct interval *interv
             .late_place = causes->ranks[wait->until.rank].places[wait->until.path].activity,
             .cause = activity_at(&causes->activities, cause),
             .cause_rank = cause_rank,
-            .count = is_counted,
+            .count = 1,
             .ns = (uint64_t)ns,
             .longest_ns = (uint64_t)ns,
         });
@@ -118,8 +118,8 @@ void blame(struct causes *causes, const struct trail *trail, struct comparison *
         if (activity == main.activity || all[activity].ns == 0)
             continue;
         int64_t share_ns = (int64_t)((double)ns * ((double)all[activity].ns / total_ns));
-        add_wait(causes, interval, activity, all[activity].rank, share_ns, false);
+        add_wait(causes, interval, activity, all[activity].rank, share_ns);
         rest_ns -= share_ns;
     }
-    add_wait(causes, interval, main.activity, main.rank, rest_ns, true);
+    add_wait(causes, interval, main.activity, main.rank, rest_ns);
 }

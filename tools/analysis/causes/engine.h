@@ -332,7 +332,9 @@ void gpu_take_nccl(struct replay *replay, struct player *player, const struct nc
 void gpu_take_range(struct player *player, const struct event *range);
 void gpu_launch(struct replay *replay, struct player *player, enum table_id table,
                 const struct event *row);
-void gpu_start(struct replay *replay, struct player *player, struct task *task);
+
+/* Returns when the task is next due. */
+int64_t gpu_start(struct replay *replay, struct player *player, struct task *task);
 void gpu_end(struct player *player, const struct task *task, uint32_t token);
 
 /* Finds what a host's call of CUDA waited for. */

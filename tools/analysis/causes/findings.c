@@ -68,7 +68,7 @@ static const char *say_cause(const struct context *context, const struct suspect
                        : cause->node && cause->node->entry->brief
                            ? SAY("kernel \"%s\"", activity_brief(cause))
                            : SAY("\"%s\"", cause->name);
-    return suspect->has_other_causes ? SAY("%s and elsewhere", name) : name;
+    return suspect->has_other_causes ? SAY("%s and in other work", name) : name;
 }
 
 static const char *say_culprit(const struct context *context, const struct suspect *suspect)
@@ -77,8 +77,8 @@ static const char *say_culprit(const struct context *context, const struct suspe
     const char *host = process_of(context->causes, suspect->main_rank)->host;
     const char *ranks = say_ranks(context, &suspect->ranks, "rank");
     if (suspect->main.kind == WAIT_GPU)
-        return suspect->who == ANY_RANK ? SAY("the GPU, which is busy with %s", cause)
-                                        : SAY("the GPU of %s, which is busy with %s", ranks, cause);
+        return suspect->who == ANY_RANK ? SAY("the GPU, which is busy in %s", cause)
+                                        : SAY("the GPU of %s, which is busy in %s", ranks, cause);
     if (suspect->who == ANY_RANK)
         return SAY("one another: by turns, one spends longer in %s", cause);
     const char *excess = say_time(context, (double)suspect->ns / rank_set_count(&suspect->waiters));
@@ -125,8 +125,8 @@ static void add_suspect(struct table *table, const struct context *context,
         load ? SAY("The job is imbalanced: load balance is %.0f%%, and rank %d has most to do. ",
                    100 * pop_load_balance(load), load->max_rank)
              : "",
-        say_count(context, MAX(suspect->count, 1), "wait"),
-        say_time(context, (double)suspect->ns / (double)MAX(suspect->count, 1)),
+        say_count(context, suspect->count, "wait"),
+        say_time(context, (double)suspect->ns / (double)suspect->count),
         suspect->ns - main->ns > suspect->ns / 20 ? ", with those in other calls" : "",
         100 * (double)suspect->critical_ns / (double)MAX(context->causes->critical_ns, 1));
     add_finding(table, context, SAY("%s for %s.", opening, say_culprit(context, suspect)), evidence,

@@ -25,6 +25,8 @@ struct host_thread {
 struct gpu_stream {
     struct link link;
     struct moment idle; /* the end of its last work */
+    bool has_started;
+    int64_t busy_until_ns;
 };
 
 struct gpu_state {
@@ -187,10 +189,17 @@ void gpu_launch(struct replay *replay, struct player *player, enum table_id tabl
     heap_add(&player->agenda, &task->position, start.ns);
 }
 
-void gpu_start(struct replay *replay, struct player *player, struct task *task)
+int64_t gpu_start(struct replay *replay, struct player *player, struct task *task)
 {
     struct interval *work = &task->interval;
-    const struct moment *before = &task->gpu_stream->idle;
+    struct gpu_stream *stream = task->gpu_stream;
+    /* A kernel may begin during the tail of the one before it, and then wait for that. */
+    if (work->start.ns < stream->busy_until_ns && stream->busy_until_ns < work->end_ns &&
+        stream->has_started)
+        return work->start.ns = stream->busy_until_ns;
+    stream->has_started = true;
+    stream->busy_until_ns = work->end_ns;
+    const struct moment *before = &stream->idle;
     if (before->path && before->ns > work->after.ns)
         work->after = *before;
     if (work->start.ns - work->after.ns > START_LATENCY_NS && player->gpu->idle.ns > work->after.ns)
@@ -200,6 +209,8 @@ void gpu_start(struct replay *replay, struct player *player, struct task *task)
     task_begin(replay, task);
     for (struct operation *each = task->awaited; each; each = each->next_awaited)
         enter(replay, player, each, work->start);
+    /* Ahead of whatever starts or ends at the same time, which may have waited for it. */
+    return work->end_ns - 1;
 }
 
 void gpu_end(struct player *player, const struct task *task, uint32_t token)

@@ -203,8 +203,8 @@ ALWAYS_INLINE bool end_task(struct replay *replay, struct player *player, int64_
     struct task *task = (struct task *)player->agenda.items[0].object;
     struct interval *interval = &task->interval;
     if (unlikely(task->stage == TASK_LAUNCHED)) {
-        gpu_start(replay, player, task);
-        heap_replace_first(&player->agenda, (struct heap_item){interval->end_ns, &task->position});
+        int64_t ns = gpu_start(replay, player, task);
+        heap_replace_first(&player->agenda, (struct heap_item){ns, &task->position});
         return true;
     }
     interval->end_ns = MAX(interval->end_ns, player->now_ns);

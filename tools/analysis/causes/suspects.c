@@ -35,7 +35,7 @@ static struct key facet_key(const struct causes *causes, const struct wait_sum *
     case BY_PLACE:
         return (struct key){sum->kind, sum->place->index};
     default:
-        return (struct key){sum->kind == WAIT_GPU, sum->cause->index};
+        return (struct key){0, sum->cause->index};
     }
 }
 
@@ -105,7 +105,7 @@ static void add_up(const struct causes *causes, const GPtrArray *sums, struct su
     for (size_t i = 0; i < sums->len; i++) {
         const struct wait_sum *sum = sums->pdata[i];
         rank_set_merge(&suspect->waiters, &sum->waiters);
-        suspect->count += sum->count;
+        suspect->count += sum->cause == suspect->cause ? sum->count : 0;
         suspect->ns += sum->ns;
         if (key_equal(facet_key(causes, sum, BY_PLACE), share_at(places, 0)->link.key)) {
             suspect->main.kind = sum->kind;
@@ -135,6 +135,8 @@ static void clear_suspect(void *data)
 static void examine(const struct causes *causes, const GPtrArray *sums, double least_ns,
                     GArray *suspects, GPtrArray *rest)
 {
+    if (sums->len == 0)
+        return;
     struct suspect suspect = {0};
     name_ranks(causes, sums, &suspect);
     g_autoptr(GPtrArray) own = g_ptr_array_new();
@@ -148,7 +150,7 @@ static void examine(const struct causes *causes, const GPtrArray *sums, double l
     /* Ranks are always late by turns, so it takes more for that to be worth a word. */
     bool is_by_turns = suspect.who == ANY_RANK && suspect.main.kind != WAIT_GPU;
     if ((double)suspect.ns >= least_ns * (is_by_turns ? 2 : 1) &&
-        suspect.ns / MAX(suspect.count, 1) >=
+        suspect.ns / suspect.count >=
             (is_by_turns ? LEAST_MEAN_TURN_NS : LEAST_MEAN_WAIT_NS)) {
         g_array_append_val(suspects, suspect);
     } else {
@@ -159,10 +161,25 @@ static void examine(const struct causes *causes, const GPtrArray *sums, double l
 
 static int by_cause(const void *left, const void *right)
 {
-    const struct wait_sum *a = *(const struct wait_sum *const *)left;
-    const struct wait_sum *b = *(const struct wait_sum *const *)right;
-    int order = (a->kind == WAIT_GPU) - (b->kind == WAIT_GPU);
-    return order ? order : COMPARE(a->cause->index, b->cause->index);
+    return COMPARE((*(const struct wait_sum *const *)left)->cause->index,
+                   (*(const struct wait_sum *const *)right)->cause->index);
+}
+
+/* The waits for other ranks, or for the GPU, but for those whose cause is already in a case. */
+static GPtrArray *open_waits(const struct causes *causes, const GArray *suspects, bool for_gpu)
+{
+    g_autoptr(GPtrArray) all = sorted_by_key(&causes->waits);
+    GPtrArray *open = g_ptr_array_new();
+    for (size_t i = 0; i < all->len; i++) {
+        const struct wait_sum *sum = all->pdata[i];
+        bool is_open = (sum->kind == WAIT_GPU) == for_gpu && sum->cause->kind != ACTIVITY_HIDDEN;
+        for (size_t k = 0; k < suspects->len; k++)
+            is_open &= g_array_index(suspects, struct suspect, k).cause != sum->cause;
+        if (is_open)
+            g_ptr_array_add(open, all->pdata[i]);
+    }
+    g_ptr_array_sort(open, by_cause);
+    return open;
 }
 
 /* Each cause by itself, and then all that is left together: a slow node is slow at everything. */
@@ -170,24 +187,19 @@ GArray *find_suspects(const struct causes *causes, double least_ns)
 {
     GArray *suspects = g_array_new(false, false, sizeof(struct suspect));
     g_array_set_clear_func(suspects, clear_suspect);
-    g_autoptr(GPtrArray) all = sorted_by_key(&causes->waits);
-    g_ptr_array_sort(all, by_cause);
-    g_autoptr(GPtrArray) left_on_hosts = g_ptr_array_new();
-    g_autoptr(GPtrArray) left_on_gpus = g_ptr_array_new();
+    g_autoptr(GPtrArray) for_ranks = open_waits(causes, suspects, false);
+    g_autoptr(GPtrArray) rest = g_ptr_array_new();
     g_autoptr(GPtrArray) group = g_ptr_array_new();
-    for (size_t i = 0; i < all->len; i++) {
-        const struct wait_sum *sum = all->pdata[i];
-        g_ptr_array_add(group, all->pdata[i]);
-        if (i + 1 < all->len && by_cause(&all->pdata[i], &all->pdata[i + 1]) == 0)
-            continue;
-        if (sum->cause->kind != ACTIVITY_HIDDEN)
-            examine(causes, group, least_ns, suspects,
-                    sum->kind == WAIT_GPU ? left_on_gpus : left_on_hosts);
-        g_ptr_array_set_size(group, 0);
+    for (size_t i = 0; i < for_ranks->len; i++) {
+        void **sum = &for_ranks->pdata[i];
+        g_ptr_array_add(group, *sum);
+        if (i + 1 == for_ranks->len || by_cause(sum, sum + 1) != 0) {
+            examine(causes, group, least_ns, suspects, rest);
+            g_ptr_array_set_size(group, 0);
+        }
     }
-    if (left_on_hosts->len)
-        examine(causes, left_on_hosts, least_ns, suspects, group);
-    if (left_on_gpus->len)
-        examine(causes, left_on_gpus, least_ns, suspects, group);
+    examine(causes, rest, least_ns, suspects, group);
+    g_autoptr(GPtrArray) for_gpus = open_waits(causes, suspects, true);
+    examine(causes, for_gpus, least_ns, suspects, group);
     return suspects;
 }

@@ -15,7 +15,8 @@ struct suspect {
     const struct activity *cause; /* the largest */
     bool has_other_causes;
     struct rank_set waiters;
-    uint64_t count, ns;
+    uint64_t count; /* of the waits that the largest cause has a part in */
+    uint64_t ns;
     uint64_t critical_ns; /* of that cause, on those ranks */
     struct wait_sum main; /* its waits at the place that has most */
 };

@@ -1,0 +1,83 @@
+"""The whole report, with its analysis of causes."""
+import shutil
+import sys
+from pathlib import Path
+
+import h5py
+from harness import EZTRACE, calls_in_trace, clean, compare, execute, peak_mib, report, table
+from launch import BUILD, MERGE, RUN, SOURCE, melt, mpirun, program
+
+sys.path.insert(0, str(SOURCE / "tests/scenarios"))
+from simulated import Job  # noqa: E402
+
+
+def against_otf2(what, archive):
+    calls = calls_in_trace()
+    if any(int(row["unmatched"]) for row in table("matching")):
+        sys.exit(f"not all of {what} is matched")
+    ours, peer = compare([MERGE], ["otf2-print", "--silent", archive], keep_files=True)
+    report(f"Whole analysis of {what}, {calls / 1e6:.1f} M calls",
+           f"{calls / ours.wall / 1e6:.1f} M/s", f"otf2-print: {calls / peer.wall / 1e6:.1f} M/s",
+           f"{peer.wall / ours.wall:.1f}×", "≥ 2×", peer.wall >= 2 * ours.wall)
+
+
+def traced_by_both(ranks, *command):
+    clean()
+    for tracer in ([RUN], EZTRACE):
+        execute(mpirun(ranks, *tracer, *command))
+    return next(Path().glob("*_trace/*.otf2"))
+
+
+def stencil(ranks, events):
+    """Each step of a rank is a range, a halo exchange and an Allreduce; 64 ranks to a host."""
+    job = Job(ranks)
+    for step in range(4):
+        for rank in job:
+            rank.host = f"node{rank.number // 64}"
+            rank.work("compute", 100_000 + (rank.number * 7919 + step * 104_729) % 20_011)
+        job.exchange(1 if step % 2 else -1)
+        job.collective()
+    clean()
+    job.write(repeats=events // (20 * ranks), chunk=16384)
+
+
+def causes():
+    against_otf2("Irecv + Isend + Waitall",
+                 traced_by_both(1, program("bench_calls"), "exchange", 15_000_000))
+    archive = traced_by_both(2, *melt(100_000))
+    against_otf2("LAMMPS", archive)
+    with h5py.File("run.h5", "r+") as trace:
+        process = trace["ranks/1/process"][0]
+        process["host"] = process["boot_id"] = "another"
+        trace["ranks/1/process"][0] = process
+    against_otf2("LAMMPS as if on two hosts", archive)
+    stencil(64, 5_000_000)
+    execute([BUILD / "bin/kprof-export", "-o", "out.otf2"])
+    against_otf2("a generated stencil on 64 ranks", "out.otf2")
+    shutil.rmtree("out")
+
+
+def measure_growth(what, ranks, make_trace):
+    costs = []
+    for events in (10_000_000, 100_000_000):
+        make_trace(events)
+        calls, peak, limit = calls_in_trace(), peak_mib([MERGE]), 1024 + ranks
+        [cost] = compare([MERGE], rounds=3, keep_files=True)
+        costs.append(cost.wall / calls * 1e9)
+        report(f"Memory of the analysis, {what}, {calls / 1e6:.0f} M events", f"{peak:.0f} MiB", "",
+               "", f"≤ {limit} MiB", peak <= limit)
+    report(f"Time per event, {what}, 100 M events", f"{costs[1]:.0f} ns",
+           f"at 10 M: {costs[0]:.0f} ns", f"{costs[1] / costs[0]:.2f}×", "≤ 1.1×",
+           costs[1] <= 1.1 * costs[0])
+
+
+def streaming():
+    def exchange(events):
+        clean()
+        execute(mpirun(2, RUN, program("bench_calls"), "exchange", events // 2))
+
+    measure_growth("2 ranks", 2, exchange)
+    measure_growth("2,048 ranks on 32 hosts", 2048, lambda events: stencil(2048, events))
+
+
+GROUPS = [causes, streaming]
