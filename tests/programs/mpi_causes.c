@@ -52,8 +52,9 @@ static _Thread_local struct {
 } stamps[2 * STEPS];
 static _Thread_local int stamp_count;
 
-#define AT(call) \
-    (stamps[stamp_count].line = __LINE__, stamps[stamp_count++].ns = true_ns(CLOCK_MONOTONIC_RAW), call)
+#define AT(call)                                                                                   \
+    (stamps[stamp_count].line = __LINE__, stamps[stamp_count++].ns = true_ns(CLOCK_MONOTONIC_RAW), \
+     call)
 
 static void print_stamps(void)
 {

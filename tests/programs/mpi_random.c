@@ -136,7 +136,8 @@ static void play_round(int round, int ranks, const MPI_Comm *comms)
 
     for (int i = 0; i < sent; i++, perhaps_pause())
         send(&outbox[i], comm, &sends[i]);
-    /* Wildcards come last, lest they take what a later receive needs; on one channel they cannot. */
+    /* Wildcards come last, lest they take what a later receive needs; on one channel they cannot.
+     */
     int first_wild = rank == 0 ? expected : draw(own_seed, expected + 1);
     int wild = 1 + draw(own_seed, 3);
     for (int i = 0; i < expected; i++, perhaps_pause()) {

@@ -46,13 +46,14 @@ def brute_force():
     return found
 
 
-def by_contents():
+def by_contents(ranks=RANKS):
     ends = {"sent": {}, "got": {}}
-    for rank in range(RANKS):
+    for rank in range(ranks):
         starts = [row.start_ns for row in rows("mpi", rank) if not row.flags & EXTRA]
         for note in rows("counters", rank):
-            ends[note.name][note.value] = (
-                rank, starts[bisect(starts, note.start_ns) - (note.name == "got")])
+            after = bisect(starts, note.start_ns)
+            if after:
+                ends[note.name][note.value] = (rank, starts[after - (note.name == "got")])
     return Counter((*ends["sent"][number], *end) for number, end in ends["got"].items()
                    if number in ends["sent"])
 

@@ -44,9 +44,10 @@ static bool parse_members(const struct joining *joining, const char *text, GArra
 {
     for (int inside = 0; *text;) {
         struct span span;
-        bool is_outside = *text == '-';
-        text += is_outside;
-        if (!intlist_next(&text, &span) || (!is_outside && span.last >= (uint64_t)joining->ranks))
+        if (!intlist_next_member(&text, &span))
+            return false;
+        bool is_outside = span.first == OUTSIDER;
+        if (!is_outside && span.last >= (uint64_t)joining->ranks)
             return false;
         if (is_outside)
             g_array_append_vals(ranks, &(int){-1}, 1);

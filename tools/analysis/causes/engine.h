@@ -316,6 +316,11 @@ void collectives_free(struct replay *replay);
 
 /* holes.c: where recording was off, or old rows are gone */
 
+static inline const struct skipped_row *skipped_at(const struct player *player, size_t index)
+{
+    return &g_array_index(player->skipped, struct skipped_row, index);
+}
+
 /* Where its rows first may lack something, on its own clock; INT64_MAX for nowhere. */
 int64_t first_hole_ns(const struct rank_profile *rank);
 

@@ -33,7 +33,7 @@ struct gpu_state {
     struct map streams, threads;
     struct moment idle; /* the end of the last work on any stream */
     int64_t idle_launch_ns;
-    int64_t first_hole_ns;
+    size_t next_skipped;
 };
 
 static struct gpu_state *state_of(struct player *player)
@@ -41,7 +41,6 @@ static struct gpu_state *state_of(struct player *player)
     if (unlikely(!player->gpu)) {
         player->gpu = g_new0(struct gpu_state, 1);
         player->gpu->idle.ns = INT64_MIN;
-        player->gpu->first_hole_ns = first_hole_ns(player->rank);
     }
     return player->gpu;
 }
@@ -118,6 +117,19 @@ static void enter(struct replay *replay, struct player *player, struct operation
     seat->next_number = operation->channel.low + 1;
 }
 
+/* The collectives that were not recorded have had their turns. */
+static void pass_holes(struct player *player, int64_t own_ns)
+{
+    for (size_t *next = &player->gpu->next_skipped;
+         *next < player->skipped->len && skipped_at(player, *next)->until_ns <= own_ns; ++*next) {
+        const struct skipped_row *row = skipped_at(player, *next);
+        struct seat *seat = map_find(&player->seats, NCCL_TEAM(row->nccl_comm));
+        if (seat && row->path && row->path < player->rank->nodes->len &&
+            is_collective(player, row->path))
+            seat->issued += (uint64_t)row->count;
+    }
+}
+
 void gpu_take_nccl(struct replay *replay, struct player *player, const struct nccl_row *row)
 {
     struct host_thread *thread = thread_of(player, row->event.thread);
@@ -126,10 +138,14 @@ void gpu_take_nccl(struct replay *replay, struct player *player, const struct nc
     if (!seat || !is_collective(player, row->event.path))
         return;
     player->counts[MATCH_NCCL].seen++;
-    seat->is_lost |= row->event.start_ns >= player->gpu->first_hole_ns;
+    pass_holes(player, row->event.start_ns);
+    seat->is_lost |= row->event.start_ns >= player->uncounted_ns;
     if (seat->is_lost)
         return;
     struct issue issue = {seat, seat->issued++, row->event.path, row->bytes};
+    /* Its kernel and its group may be gone. */
+    if (row->event.start_ns < player->rank->detail_from_ns)
+        return;
     if (seat->team->size > 1 && player->rank->has_events[TABLE_KERNELS]) {
         g_array_append_val(thread->issues, issue);
         return;

@@ -2,11 +2,6 @@
  * channels and collectives, so that the rows after a hole still meet their own partners. */
 #include "analysis/causes/engine.h"
 
-static const struct skipped_row *skipped_at(const struct player *player, size_t index)
-{
-    return &g_array_index(player->skipped, struct skipped_row, index);
-}
-
 static int by_time_and_comm(const void *left, const void *right)
 {
     const struct skipped_row *a = left;
@@ -36,17 +31,20 @@ int64_t first_hole_ns(const struct rank_profile *rank)
 void holes_init(struct player *player, const GArray *skipped)
 {
     const struct rank_profile *rank = player->rank;
-    player->certain_ns = rank->detail_from_ns;
+    /* Of one thread, the rows that are left come after all that the flight recorder let go. */
+    player->certain_ns = player->has_threads ? rank->detail_from_ns : INT64_MIN;
     player->uncounted_ns = skipped && !rank->has_gaps ? INT64_MAX : first_hole_ns(rank);
     player->skipped = g_array_new(false, false, sizeof(struct skipped_row));
     for (size_t i = 0; skipped && i < skipped->len; i++) {
         struct skipped_row row = g_array_index(skipped, struct skipped_row, i);
         row.until_ns = CLAMP(row.until_ns, 0, 4 * TIME_LIMIT_NS) - rank->origin_ns;
         row.count = CLAMP(row.count, 0, INT64_C(1) << 40);
-        /* The old rows that are left come after all that the flight recorder let go. */
-        if (row.until_ns <= rank->detail_from_ns)
+        if (row.until_ns == rank->detail_from_ns)
             row.until_ns = INT64_MIN;
-        g_array_append_val(player->skipped, row);
+        if (row.comm || row.path)
+            g_array_append_val(player->skipped, row);
+        else
+            player->uncounted_ns = MIN(player->uncounted_ns, row.until_ns);
     }
     g_array_sort(player->skipped, by_time_and_comm);
     find_next_hole(player);
@@ -118,10 +116,8 @@ void holes_pass(struct replay *replay, struct player *player, int64_t own_ns)
         enum counting counting = choose_counting(player, first, end);
         if (counting == UNCOUNTABLE)
             channel_doubt(replay, player, false, (struct envelope){first->comm, PEER_ANY, TAG_ANY});
-        for (const struct skipped_row *row = first; row < end; row++) {
-            player->is_dark |= row->comm == 0;
+        for (const struct skipped_row *row = first; row < end; row++)
             skip_rows(replay, player, row, counting);
-        }
     }
     find_next_hole(player);
 }

@@ -150,8 +150,7 @@ static void examine(const struct causes *causes, const GPtrArray *sums, double l
     /* Ranks are always late by turns, so it takes more for that to be worth a word. */
     bool is_by_turns = suspect.who == ANY_RANK && suspect.main.kind != WAIT_GPU;
     if ((double)suspect.ns >= least_ns * (is_by_turns ? 2 : 1) &&
-        suspect.ns / suspect.count >=
-            (is_by_turns ? LEAST_MEAN_TURN_NS : LEAST_MEAN_WAIT_NS)) {
+        suspect.ns / suspect.count >= (is_by_turns ? LEAST_MEAN_TURN_NS : LEAST_MEAN_WAIT_NS)) {
         g_array_append_val(suspects, suspect);
     } else {
         g_ptr_array_extend(rest, own, NULL, NULL);
