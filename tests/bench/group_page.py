@@ -52,11 +52,13 @@ def html():
 def html_ranks():
     """Times are random, which is the worst case for size."""
     from drawn import draw, in_turn
+    from ring import close_ring
     clean()
     rng = random.Random(1)
-    names = [f"phase{i}" for i in range(14)] + [f"MPI_Call{i}" for i in range(6)]
+    names = [f"phase{i}" for i in range(18)] + ["MPI_Send", "MPI_Recv"]
     draw("run.h5", *(in_turn(*(("step", [(name, int(rng.lognormvariate(17, 1))) for name in names])
                                for _ in range(10))) for _ in range(4096)))
+    close_ring("run.h5", 128)
     measure("4,096 ranks", 3)
 
 

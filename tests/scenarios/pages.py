@@ -98,6 +98,14 @@ class Page:
         self.point(*end, self.point(*start).click_and_hold()).release().perform()
         self.settle()
 
+    def heat(self, row, column, side):
+        """What the heat map says of a cell."""
+        canvas = self.one(".heat canvas")
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", canvas)
+        x, y = (round(((at + 0.5) / side - 0.5) * canvas.size["width"]) for at in (column, row))
+        ActionChains(self.driver, 0).move_to_element_with_offset(canvas, x, y).perform()
+        return self.tip()
+
     def tip(self):
         return self.texts("#tip:not([hidden]) > *")
 

@@ -7,6 +7,7 @@ from browser import chromium
 from drawn import Span, draw, in_turn
 from launch import BUILD, program
 from pages import AXIS, Page
+from ring import add_polls, close_ring
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from support import KILLED, MS, merge, run, run_mpi, script, table
@@ -192,6 +193,47 @@ def test_many_ranks_share_lines_and_rows_and_the_slow_one_can_be_found(page):
     assert page.selection()[:2] == ["r7", "rank 401"] and ("ink",) in page.colours(0.5)
 
 
+def test_waits_are_on_the_aligned_clock_and_links_find_their_instance_there(page):
+    draw("run.h5",
+         in_turn(("MPI_Send", 1000), ("MPI_Recv", 500 * MS), ("work", 500 * MS),
+                 ("MPI_Send", 1000), ("MPI_Recv", 1000)),
+         in_turn(("MPI_Recv", 1000), ("work", 500 * MS - 1000), ("MPI_Send", 1000),
+                 ("MPI_Recv", 500 * MS + 1000), ("MPI_Send", 500)))
+    close_ring("run.h5", 1, skew_ns=200 * MS)
+    show(page)
+    assert page.text("output") == "1.00 s, 2 ranks"
+    rows = page.colours(0.02, 0.48, 0.52, 0.98)
+    assert rows[FIRST_LANE] == ("wait", "wait", "compute", "compute")
+    assert ("compute", "compute", "wait", "wait") in rows
+    page.click("td a", "MPI_Recv")
+    page.click(".tiles a", "500 ms")
+    assert page.selection() == ["MPI_Recv", "rank 1", "500 ms, from 500 ms", "8 B"]
+
+
+def test_the_heat_map_folds_ranks_into_blocks_or_hosts(page):
+    draw("run.h5", *[in_turn(("MPI_Send", 10), ("MPI_Recv", 10))] * 300)
+    close_ring("run.h5", 100)
+    show(page)
+    assert page.heat(0, 0, 150) == ["0–1 → 0–1", "1 message", "8 B"]
+    assert page.heat(149, 0, 150) == ["298–299 → 0–1", "1 message", "8 B"]
+    show(page, "--group-by", "host", "--top", "1")
+    assert page.heat(1, 1, 3) == ["node1 → node1", "99 messages", "792 B"]
+    assert page.heat(1, 0, 3) == ["node1 → node0", "0 messages"]
+
+
+def test_a_run_of_polls_counts_with_the_time_inside_them(page):
+    draw("run.h5", [Span("MPI_Test", 0, 100), Span("all", 0, 1000 * MS)])
+    add_polls("run.h5", "MPI_Test", 200 * MS, 400 * MS, 1000, 100 * MS, 50, MS)
+    show(page)
+    page.point(0.4, FIRST_LANE).perform()
+    assert page.tip()[2:] == ["75.0% compute", "25.0% MPI"]
+    page.click("td a", "MPI_Test")
+    assert page.tiles()["Calls"] == "1,001"
+    page.click(".tiles a", "1.00 ms")
+    assert page.selection()[2:] == [
+        "400 ms, from 200 ms", "polls that found nothing, for 100 ms in all"]
+
+
 NAMES = ["</script>", "<!--<script>", "<img src=x onerror=document.title=1>", "a&amp;b=c#d+e%20",
          "\"'", "温度é", "__proto__", "\ufeffx"]
 
@@ -243,7 +285,7 @@ def test_tables_with_no_run_behind_them(page):
     run(BUILD / "bin/kprof-diff", "old.h5", "new.h5", "-o", "diff.html")
     page.open("diff.html")
     assert page.text("h1") == "kprof diff" and "Timeline" not in page.cards()
-    assert "+10.0 ms" in page.texts("td.up") and "-50.0 ms" in page.texts("td.down")
+    assert "+10.0 ms" in page.texts("td.rise") and "-50.0 ms" in page.texts("td.fall")
 
 
 @needs_cuda
@@ -282,11 +324,6 @@ def test_a_real_job_has_findings_first_its_waits_and_a_heat_map(page):
     page.point(-0.05, FIRST_LANE).perform()
     assert page.tip()[-1].endswith("% waiting")
 
-    heat = page.one(".heat canvas")
-    cell = heat.size["width"] / 4
     sent = {(row["sender"], row["receiver"]): row["messages"] for row in table("matrix")}
-    for sender, receiver in ((0, 1), (1, 0), (0, 2)):
-        ActionChains(page.driver, 0).move_to_element_with_offset(
-            heat, (receiver - 1.5) * cell, (sender - 1.5) * cell).perform()
-        assert page.tip()[:2] == [f"{sender} → {receiver}",
-                                  f"{sent.get((sender, receiver), 0)} messages"]
+    assert page.heat(0, 1, 4)[:2] == ["0 → 1", f"{sent[0, 1]} messages"]
+    assert page.heat(1, 0, 4) == ["1 → 0", "0 messages"]

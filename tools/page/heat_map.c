@@ -9,7 +9,8 @@ struct traffic {
 };
 
 struct heat_map {
-    GPtrArray *hosts; /* their names, if the places are hosts and not ranks */
+    bool is_by_host;  /* the places are hosts and not ranks */
+    GPtrArray *hosts; /* their names */
     int64_t first, last;
     int64_t block; /* places in a row or column */
     int64_t side;
@@ -23,10 +24,10 @@ struct end {
 static int64_t place_of(struct heat_map *map, GHashTable *places, const struct row *row,
                         struct end end)
 {
-    if (row->cells[end.rank_column].is_set)
+    if (!map->is_by_host)
         return row->cells[end.rank_column].integer;
     const struct cell *host = &row->cells[end.host_column];
-    const char *name = host->is_set ? host->text : "";
+    const char *name = host->is_set ? host->text : "(untraced)";
     if (!g_hash_table_contains(places, name)) {
         g_hash_table_insert(places, (void *)name, GSIZE_TO_POINTER(map->hosts->len));
         g_ptr_array_add(map->hosts, g_strdup(name));
@@ -34,7 +35,7 @@ static int64_t place_of(struct heat_map *map, GHashTable *places, const struct r
     return (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(places, name));
 }
 
-struct heat_map *heat_map_new(const struct table *matrix)
+struct heat_map *heat_map_new(const struct table *matrix, bool is_by_host)
 {
     const struct table_spec *spec = matrix->spec;
     const struct end ends[] = {
@@ -42,7 +43,8 @@ struct heat_map *heat_map_new(const struct table *matrix)
         {table_column(spec, "receiver"), table_column(spec, "receiver_host")}};
     const int messages = table_column(spec, "messages");
     const int bytes = table_column(spec, "bytes");
-    struct heat_map map = {g_ptr_array_new_with_free_func(g_free), INT32_MAX, -1, 1, 0, NULL};
+    struct heat_map map = {is_by_host, g_ptr_array_new_with_free_func(g_free), INT32_MAX, -1, 1, 0,
+                           NULL};
     g_autoptr(GHashTable) places = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < 2 * (size_t)matrix->rows->len; i++) {
         int64_t place = place_of(&map, places, matrix->rows->pdata[i / 2], ends[i % 2]);

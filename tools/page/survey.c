@@ -130,7 +130,7 @@ struct wait_listener survey_listener(struct survey *survey)
 
 bool survey_finish(struct survey *survey, const struct table *matrix)
 {
-    survey->heat_map = heat_map_new(matrix);
+    survey->heat_map = heat_map_new(matrix, survey->report->is_by_host);
     return survey->ranks->len == 0 || report_clock(survey->report, 0);
 }
 

@@ -2,7 +2,7 @@
 import { card, choice, clamp, el, fill, greatest, hideTip, note, penOf, showTip } from "./dom.js";
 import { bytesText, counted, countText } from "./numbers.js";
 
-/** From little to much. It falls steadily in lightness, so it reads without telling hues apart. */
+/** It falls steadily in lightness, so it reads without telling hues apart. */
 const HEAT = [
   [252, 232, 150],
   [133, 204, 150],
@@ -11,9 +11,13 @@ const HEAT = [
   [62, 45, 125],
 ];
 
-/** @param {number} share from 0 to 1 */
+/**
+ * The most stands out most from the page.
+ * @param {number} share from 0 to 1
+ */
 function heatColour(share) {
-  const at = share * (HEAT.length - 1);
+  const isDark = document.documentElement.classList.contains("dark");
+  const at = (isDark ? 1 - share : share) * (HEAT.length - 1);
   const low = Math.min(Math.floor(at), HEAT.length - 2);
   return HEAT[low].map((part, i) => Math.round(part + (HEAT[low + 1][i] - part) * (at - low)));
 }
@@ -35,8 +39,10 @@ export function heatMapCard({ first, last, block, side, hosts, cells }) {
   });
   const scale = el("div", { class: "scale" });
 
-  /** @param {"bytes" | "messages"} quantity */
-  function paintCells(quantity) {
+  /** @type {"bytes" | "messages"} */
+  let quantity = "bytes";
+
+  function paintCells() {
     const values = cells.map((cell) => cell[quantity]);
     const most = greatest(values);
     const least = values.reduce((a, b) => (b > 0 ? Math.min(a, b) : a), most);
@@ -51,7 +57,8 @@ export function heatMapCard({ first, last, block, side, hosts, cells }) {
     );
     penOf(canvas).putImageData(image, 0, 0);
     const text = quantity === "bytes" ? bytesText : countText;
-    const ramp = `background: linear-gradient(to right, ${HEAT.map((rgb) => `rgb(${rgb})`)})`;
+    const stops = HEAT.map((_, i) => `rgb(${heatColour(i / (HEAT.length - 1))})`);
+    const ramp = `background: linear-gradient(to right, ${stops})`;
     fill(scale, [
       text(isWide ? least : 0),
       el("i", { style: ramp }),
@@ -88,12 +95,24 @@ export function heatMapCard({ first, last, block, side, hosts, cells }) {
         ),
       ),
     );
-  paintCells("bytes");
+  const quantities = choice(["Bytes", "Messages"], (index) => {
+    quantity = index ? "messages" : "bytes";
+    paintCells();
+  });
+  canvas.addEventListener("theme", paintCells);
+  paintCells();
   const noun = hosts.length ? "host" : "rank";
   return card(
     "Communication",
-    [choice(["Bytes", "Messages"], (i) => paintCells(i ? "messages" : "bytes"))],
-    el("div", { class: "heat" }, axis("across"), axis("down"), canvas, scale),
+    [quantities],
+    el(
+      "div",
+      { class: hosts.length ? "heat of-hosts" : "heat" },
+      axis("across"),
+      axis("down"),
+      canvas,
+      scale,
+    ),
     note(
       `Point to point, from the ${noun} of a row to that of a column.`,
       block > 1 && ` Each cell sums ${block} × ${block} ${noun}s.`,

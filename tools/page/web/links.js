@@ -53,15 +53,15 @@ const LAUNCH_PREFIXES = new Map([
 /** @param {Run} run @param {string} table @param {Row} row */
 function entryOfRow(run, table, { cells, briefs }) {
   if (UNLINKED_TABLES.includes(table) || cells.name === undefined) return undefined;
-  if (table.startsWith("metrics") && !KERNEL_TABLES.includes(table)) {
-    return findEntry(run, `${cells.name}`.split("/").pop(), "range");
-  }
   const label = cells.parameters
     ? `${cells.name} [${cells.parameters}]`
     : (briefs?.name ?? cells.name);
   const kind = KERNEL_TABLES.includes(table) ? "kernel" : table === "steps" ? "step" : cells.kind;
   return (
-    findEntry(run, label, kind) ?? run.entries.find((e) => e.label !== e.name && e.name === label)
+    findEntry(run, label, kind) ??
+    run.entries.find((entry) => entry.kind === "kernel" && entry.name === label) ??
+    // Some tables name a range by its path.
+    findEntry(run, `${label}`.split("/").pop(), "range")
   );
 }
 
@@ -69,7 +69,7 @@ function entryOfRow(run, table, { cells, briefs }) {
 export function cellLink(run, table, row, column) {
   const { cells } = row;
   if (cells[column] === undefined) return undefined;
-  if (/^(min_|max_)?rank$/.test(column) && run.ranksByNumber.has(Number(cells[column]))) {
+  if (/(^|_)rank$/.test(column) && run.ranksByNumber.has(Number(cells[column]))) {
     return address({ ranks: `${cells[column]}` });
   }
   if (table === "frames" && column === "frame") {

@@ -11,29 +11,27 @@ import { Unpacker } from "./unpack.js";
 
 /** @typedef {import("./model.js").Report} Report */
 
-/**
- * Follows the system until the button is pressed.
- * @param {() => void} changed
- */
-function themeButton(changed) {
+/** Follows the system until the button is pressed. A canvas hears of a change as "theme". */
+function themeButton() {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const { classList } = document.documentElement;
   /** @param {boolean} [isDark] */
   const choose = (isDark) => {
     classList.toggle("dark", isDark);
-    changed();
+    for (const canvas of document.querySelectorAll("canvas"))
+      canvas.dispatchEvent(new Event("theme"));
   };
   system.onchange = () => choose(system.matches);
   choose(system.matches);
   return button("◐", () => choose(), "Light or dark");
 }
 
-/** @param {Report} report @param {Node} theme */
-function navigation({ run, tables }, theme) {
+/** @param {Report} report */
+function navigation({ run, tables }) {
   /** @param {string} text @param {Record<string, string>} parts */
   const item = (text, parts) => el("a", { href: address(parts) }, text);
   return [
-    el("header", {}, el("b", {}, "kprof"), theme),
+    el("header", {}, el("b", {}, "kprof"), themeButton()),
     item("Overview", {}),
     run && tables.has("metrics-by-range") && item("Counters side by side", { view: "counters" }),
     el("h2", {}, "Tables"),
@@ -87,13 +85,7 @@ async function start() {
   const report = readReport(await Unpacker.open(pagePart("#data").textContent ?? ""));
   const timeline = report.run?.ranks.length ? new Timeline(report.run) : undefined;
   document.title = [programOf(report), report.title].filter(Boolean).join(" · ");
-  fill(
-    pagePart("nav"),
-    navigation(
-      report,
-      themeButton(() => timeline?.repaint()),
-    ),
-  );
+  fill(pagePart("nav"), navigation(report));
   onhashchange = () => showView(report, timeline);
   showView(report, timeline);
 }

@@ -17,11 +17,12 @@ export class Painter {
    * @param {number} from @param {number} to
    */
   constructor(canvas, height, from, to) {
+    // First, since the height decides whether there is a scroll bar.
+    canvas.style.height = `${height}px`;
     this.width = Math.max(canvas.clientWidth - GUTTER, 1);
     this.height = height;
     this.from = from;
     this.to = to;
-    canvas.style.height = `${height}px`;
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
     canvas.height = Math.round(height * devicePixelRatio);
     this.pen = penOf(canvas);
@@ -136,9 +137,9 @@ export class Painter {
       const span = spans[i];
       const right = this.x(Math.min(span.start + span.duration, to));
       if (right < drawnTo) continue;
-      const left = Math.max(this.x(Math.max(span.start, from)), 0);
-      draw(span, left, Math.max(right, left + 0.6));
-      drawnTo = Math.max(right, left + 0.6);
+      const left = Math.round(this.x(Math.max(span.start, from)));
+      drawnTo = Math.max(Math.round(right), left + 1);
+      draw(span, left, drawnTo);
     }
   }
 
@@ -167,7 +168,7 @@ export class Painter {
       pen.fillRect(left, y, right - left - (right - left > 4 ? 1 : 0), height);
       pen.globalAlpha = 1;
       if (right - left > 24) this.caption(place.entry.label, left, right, y + height / 2);
-      if (!["mpi", "cuda"].includes(place.entry.kind) || right - left < 1) return;
+      if (!["mpi", "cuda"].includes(place.entry.kind) || right - left < 2) return;
       pen.fillStyle = this.colour("wait");
       this.eachVisible(
         waits,

@@ -141,7 +141,7 @@ class Grid {
     }
     if (fullBar && value)
       cell.style.setProperty("--bar", `${Math.min(Math.abs(+value) / fullBar, 1)}`);
-    if (column.isSigned && value) cell.classList.add(+value > 0 ? "up" : "down");
+    if (column.isSigned && value) cell.classList.add(+value > 0 ? "rise" : "fall");
     return cell;
   }
 

@@ -55,6 +55,7 @@ export class Timeline {
       this.remark,
     );
     listenToGestures(this);
+    this.canvas.addEventListener("theme", () => this.repaint());
     new ResizeObserver(
       () => this.strip.clientWidth !== this.paintedWidth && this.repaint(),
     ).observe(this.strip);
