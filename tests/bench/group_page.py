@@ -55,7 +55,7 @@ def html_ranks():
     from ring import close_ring
     clean()
     rng = random.Random(1)
-    names = [f"phase{i}" for i in range(18)] + ["MPI_Send", "MPI_Recv"]
+    names = [f"phase{i}" for i in range(14)] + ["MPI_Send", "MPI_Recv"]
     draw("run.h5", *(in_turn(*(("step", [(name, int(rng.lognormvariate(17, 1))) for name in names])
                                for _ in range(10))) for _ in range(4096)))
     close_ring("run.h5", 128)

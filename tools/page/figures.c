@@ -1,7 +1,7 @@
 #include "page/figures.h"
 
 enum {
-    MAX_FIGURES = 90000
+    MAX_FIGURES = 70000
 };
 
 struct figure {

@@ -135,7 +135,7 @@ class Grid {
       this.isTree && column.name === "name" && this.twig(row, depth),
       cellContent(this.run, this.table, row, column),
     );
-    cell.classList.toggle("long", cellText(row, column).length > 60);
+    cell.classList.toggle("long", cellText(row, column).length > 32);
     if (typeof value === "string" ? row.briefs?.[column.name] : value && column.type === "time") {
       cell.title = typeof value === "string" ? value : `${countText(Number(value))} ns`;
     }
