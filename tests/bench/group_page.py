@@ -58,7 +58,7 @@ def html_ranks():
     names = [f"phase{i}" for i in range(14)] + ["MPI_Send", "MPI_Recv"]
     draw("run.h5", *(in_turn(*(("step", [(name, int(rng.lognormvariate(17, 1))) for name in names])
                                for _ in range(10))) for _ in range(4096)))
-    close_ring("run.h5", 128)
+    close_ring("run.h5", 4096)
     measure("4,096 ranks", 3)
 
 

@@ -91,6 +91,14 @@ def test_filtering_folding_panels_and_more_rows(page):
     assert page.column("Range tree", "name") == ["outer", "part29"]
 
 
+def test_a_table_that_is_too_large_is_cut_and_says_so(page):
+    draw("run.h5", in_turn(*((f"{i:010000}", 1) for i in range(300))))
+    show(page, "--table", "summary")
+    assert "20 of 209 rows" in page.text("footer") and "91 more rows" in page.text("footer")
+    show(page, "--table", "summary", "--top", "0")
+    assert page.text("footer") == "20 of 300 rows Show more"
+
+
 def test_the_timeline_shows_who_did_what_when(page, known):
     show(page)
     rows = page.colours(0.05, 0.15, 0.22)
@@ -313,6 +321,13 @@ def test_counters_of_ranges_and_of_kernels(page):
         "metric": "dram__bytes_read.sum (byte)", "step": "9,000", "step/a": "4,000"}
     page.click("th a", "step/a")
     assert page.column("GPU counters", "avg") == ["4,000"]
+
+    script(frames, "script_cuda", ASYNC_TRACE_METRICS="dram__bytes_read.sum",
+           ASYNC_TRACE_METRICS_PER_KERNEL=1)
+    show(page, address="#view=entry&kind=kernel&name=k")
+    [row] = page.rows("GPU counters")
+    assert [row[key] for key in ("launches", "min", "avg", "max")] == [
+        "2", "1,000", "2,000", "3,000"]
 
 
 @needs_mpi

@@ -151,7 +151,9 @@ bool print_tables(const struct printing *printing, const GPtrArray *tables)
     struct output output;
     if (any_failed(tables) || !output_open(&output, printing->output))
         return false;
-    printing->format->render(output.stream, tables, &printing->render);
+    struct render_options options = printing->render;
+    options.top_is_given = printing->top_is_given;
+    printing->format->render(output.stream, tables, &options);
     /* A streamed table is read while it is written. */
     if (!any_failed(tables))
         return output_finish(&output);

@@ -5,6 +5,10 @@
 /* What embed.cmake makes of web/: the page before its data, and after. */
 extern const unsigned char page_head[], page_tail[];
 
+enum {
+    MAX_TABLE_BYTES = 2 << 20
+};
+
 enum cell_form {
     FORM_NONE,
     FORM_PLAIN,
@@ -43,18 +47,21 @@ static void pack_spec(struct pack *pack, const struct table *table)
     }
 }
 
-/* Each row starts with its depth, and -1 ends them. */
-static void pack_rows(struct pack *pack, struct table *table, FILE *out)
+/* Each row starts with its depth. -1 ends them, and then comes how many were cut, or -1. */
+static void pack_rows(struct pack *pack, struct table *table, bool may_cut, FILE *out)
 {
+    size_t full = may_cut ? pack_size(pack) + MAX_TABLE_BYTES : SIZE_MAX;
+    size_t r;
     do
-        for (size_t r = 0; r < table->rows->len; r++) {
+        for (r = 0; r < table->rows->len && pack_size(pack) < full; r++) {
             const struct row *row = table->rows->pdata[r];
             pack_integers(pack, row->depth);
             for (size_t i = 0; i < table->columns; i++)
                 pack_cell(pack, &row->cells[i], table->spec->columns[i].type);
         }
-    while (!ferror(out) && table_next_batch(table));
-    pack_integers(pack, -1, table->rows_cut == SIZE_MAX ? -1 : (int64_t)table->rows_cut);
+    while (r == table->rows->len && !ferror(out) && table_next_batch(table));
+    bool is_known = table->rows_cut != SIZE_MAX && !table->refill;
+    pack_integers(pack, -1, is_known ? (int64_t)(table->rows_cut + table->rows->len - r) : -1);
 }
 
 void render_html(FILE *out, const GPtrArray *tables, const struct render_options *options)
@@ -65,7 +72,7 @@ void render_html(FILE *out, const GPtrArray *tables, const struct render_options
     pack_integers(pack, options->unit ? options->unit->digits : -1, tables->len);
     for (size_t i = 0; i < tables->len; i++) {
         pack_spec(pack, tables->pdata[i]);
-        pack_rows(pack, tables->pdata[i], out);
+        pack_rows(pack, tables->pdata[i], !options->top_is_given, out);
     }
     pack_integers(pack, options->survey != NULL);
     if (options->survey)

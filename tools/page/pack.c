@@ -14,7 +14,7 @@ struct pack {
     FILE *out;
     struct deflater *deflater;
     uint8_t *stream;
-    size_t used;
+    size_t flushed, used;
     uint8_t piece[PIECE_BYTES];
 };
 
@@ -24,7 +24,7 @@ struct pack *pack_open(FILE *out)
     pack->out = out;
     pack->deflater = deflater_new();
     pack->stream = g_malloc(deflate_bound(PIECE_BYTES));
-    pack->used = 0;
+    pack->flushed = pack->used = 0;
     g_assert(pack->deflater);
     return pack;
 }
@@ -36,6 +36,7 @@ static void flush(struct pack *pack)
     g_autofree char *line = g_base64_encode(pack->stream, bytes);
     fputs(line, pack->out);
     putc('\n', pack->out);
+    pack->flushed += pack->used;
     pack->used = 0;
 }
 
@@ -45,6 +46,11 @@ void pack_close(struct pack *pack)
     free(pack->deflater);
     g_free(pack->stream);
     g_free(pack);
+}
+
+size_t pack_size(const struct pack *pack)
+{
+    return pack->flushed + pack->used;
 }
 
 void pack_bytes(struct pack *pack, const void *bytes, size_t count)

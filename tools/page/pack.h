@@ -25,6 +25,9 @@ ALWAYS_INLINE uint8_t *encode_integer(uint8_t *at, int64_t value)
 struct pack *pack_open(FILE *out);
 void pack_close(struct pack *pack);
 
+/* So far, before deflating. */
+size_t pack_size(const struct pack *pack);
+
 void pack_bytes(struct pack *pack, const void *bytes, size_t count);
 void pack_real(struct pack *pack, double value);
 void pack_text(struct pack *pack, const char *text); /* NULL is as "" */

@@ -50,7 +50,7 @@ void spans_add(struct spans *spans, size_t rank, const struct timeline_span *lis
 {
     if (count == 0)
         return;
-    g_mutex_lock(&spans->lock);
+    pthread_mutex_lock(&spans->lock);
     for (const struct timeline_span *span = list; span < list + count; span++)
         if (span->duration_ns >= spans_shortest_ns(spans)) {
             append(&spans->octaves[octave_of(span->duration_ns)], (int64_t)rank, span);
@@ -58,7 +58,7 @@ void spans_add(struct spans *spans, size_t rank, const struct timeline_span *lis
         }
     while (spans->count > MAX_SPANS)
         drop_shortest(spans);
-    g_mutex_unlock(&spans->lock);
+    pthread_mutex_unlock(&spans->lock);
 }
 
 void spans_pack(const struct spans *spans, struct pack *pack)

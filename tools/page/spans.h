@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "page/pack.h"
@@ -29,9 +30,9 @@ struct timeline_span {
     uint16_t form;
 };
 
-/* Start it zeroed. */
+/* Start it zeroed, but for its lock. */
 struct spans {
-    GMutex lock;
+    pthread_mutex_t lock;
     _Atomic int64_t shortest_ns; /* that is kept; 0 while all are */
     size_t count;
     struct octave {

@@ -32,6 +32,7 @@ struct survey *survey_new(struct report *report)
 {
     struct survey *survey = g_new0(struct survey, 1);
     survey->report = report;
+    pthread_mutex_init(&survey->spans.lock, NULL);
     survey->ranks = g_ptr_array_new_with_free_func(free_rank);
     survey->figures = figures_new();
     return survey;
@@ -64,6 +65,7 @@ static struct rank_survey *survey_of(struct survey *survey, const struct rank_pr
     if (!survey->ranks->pdata[index]) {
         struct rank_survey whole = {
             .index = index,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
             .activity = activity_for(rank, ranks),
             .max_streams = (unsigned)CLAMP(PAGE_STREAMS / ranks, MIN_STREAMS, MAX_STREAMS),
         };

@@ -77,7 +77,7 @@ static unsigned track_of(struct sweep *sweep, enum table_id table, const void *r
     if (sweep->last_track >= 0 && is_same_stream(stream, sweep->last_stream))
         return (unsigned)sweep->last_track;
     struct rank_survey *whole = sweep->whole;
-    g_mutex_lock(&whole->lock);
+    pthread_mutex_lock(&whole->lock);
     unsigned track = 0;
     while (track < whole->stream_count && !is_same_stream(stream, whole->streams[track]))
         track++;
@@ -87,7 +87,7 @@ static unsigned track_of(struct sweep *sweep, enum table_id table, const void *r
     } else if (track == whole->stream_count) {
         whole->streams[whole->stream_count++] = stream;
     }
-    g_mutex_unlock(&whole->lock);
+    pthread_mutex_unlock(&whole->lock);
     sweep->last_stream = stream;
     sweep->last_track = (int)track;
     return track;

@@ -15,7 +15,7 @@ struct rank_survey {
     struct activity activity;
     struct extremes *extremes; /* by path, until the rank ends */
 
-    GMutex lock; /* for the rest */
+    pthread_mutex_t lock; /* for the rest */
     struct gpu_stream streams[MAX_STREAMS];
     unsigned stream_count;
     unsigned max_streams; /* the last of which also stands for any further ones */

@@ -18,6 +18,7 @@ struct render_options {
     const struct time_unit *unit; /* NULL: what suits each value for people, and ns for programs */
     char separator;
     bool has_comments;           /* CSV starts with the tables before the last, as comment lines */
+    bool top_is_given;           /* so a page may not cut a table for its size */
     const struct survey *survey; /* what HTML shows beside the tables; may be NULL */
 };
 

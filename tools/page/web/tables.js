@@ -23,7 +23,7 @@ function panelsOf(table) {
   const panels = (table.captions ?? [""])
     .map((caption, panel) => ({
       caption,
-      label: caption.split(/[.:,]/)[0] || table.title,
+      label: caption.split(/[.:,]/)[0] || (panel ? "More columns" : "Main columns"),
       columns: table.columns.filter((column) => column.panels & (1 << panel)),
     }))
     .filter(({ columns }) => columns.length);
