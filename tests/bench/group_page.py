@@ -46,7 +46,7 @@ def html():
         execute(mpirun(2, RUN, *melt(steps)))
         measure(f"LAMMPS, {steps:,} steps", 15)
     execute(on(program("bench_ranges"), "varied", 100_000_000))
-    measure("100 M ranges", ROUNDS)
+    measure("100 M ranges", 3)
 
 
 def html_ranks():

@@ -33,11 +33,11 @@ def test_the_page_is_one_file_and_no_name_is_in_its_markup():
 
 def test_the_page_does_not_grow_with_the_events():
     sizes = []
-    for count in (150_000, 1_500_000):
+    for count in (150_000, 900_000):
         script(f"threads 2 [ repeat {count // 2} [ push r pop ] ]")
         merge("-o", "report.html")
         sizes.append(len(data_of("report.html")))
-    assert sizes[0] > 150_000 * 3 and sizes[1] < 200_000 * 12
+    assert sizes[0] > 150_000 * 3 and sizes[1] < 200_000 * 10
 
 
 @pytest.mark.parametrize("options", [

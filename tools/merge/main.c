@@ -33,7 +33,7 @@ static char *make_folder(const struct options *options)
     return folder;
 }
 
-/* The browser may outlive the command, so it is not waited for, and holds no pipe of ours open. */
+/* The browser may outlive the command, so it is not waited for. */
 static bool open_page(const char *path)
 {
     g_autofree char *whole = g_canonicalize_filename(path, NULL);
@@ -59,8 +59,9 @@ static bool write_reports(struct reports *reports, const struct options *options
                         : !reports_write(reports, printing->format, page))
         return false;
     /* A name that the user did not choose. */
-    if (options->is_dated || !options->folder)
-        puts(options->folder ? folder : page);
+    if ((options->is_dated || !options->folder) &&
+        (puts(options->folder ? folder : page) < 0 || fflush(stdout) != 0))
+        return FAIL("cannot write standard output: %m");
     return !options->opens_page || open_page(page);
 }
 

@@ -1,8 +1,7 @@
 #include "page/names.h"
 
 enum {
-    MAX_BARS = 64,
-    ALL_BUCKETS = HISTOGRAM_OCTAVES * HISTOGRAM_BUCKETS,
+    MAX_BARS = 64
 };
 
 static uint64_t bucket_count(const struct histogram *histogram, size_t bucket)
@@ -32,13 +31,14 @@ static void pack_histogram(const struct entry *entry, struct pack *pack)
     while (first + joined * MAX_BARS <= last)
         joined *= 2;
     for (size_t bar = first - first % joined; entry->durations && bar <= last; bar += joined) {
-        size_t end = MIN(bar + joined, ALL_BUCKETS);
+        size_t start = MAX(bar, first);
+        size_t end = MIN(bar + joined, last + 1);
         uint64_t count = 0;
-        for (size_t bucket = bar; bucket < end; bucket++)
+        for (size_t bucket = start; bucket < end; bucket++)
             count += bucket_count(entry->durations, bucket);
         if (count)
-            pack_integers(pack, count, bucket_start_ns(bar),
-                          bucket_start_ns(end) - bucket_start_ns(bar));
+            pack_integers(pack, count, bucket_start_ns(start),
+                          bucket_start_ns(end) - bucket_start_ns(start));
     }
     pack_integers(pack, 0);
 }
