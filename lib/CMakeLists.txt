@@ -1,6 +1,6 @@
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 find_path(IBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
-find_library(IBERTY_LIBRARY NAMES iberty_pic iberty REQUIRED)
+find_library(IBERTY_LIBRARY NAMES libiberty_pic.a libiberty.a REQUIRED)
 
 # What the recorder and the tools share.
 add_library(kprof_base OBJECT
@@ -13,11 +13,11 @@ add_library(kprof_format OBJECT spool/chunk.c spool/definition.c spool/directory
 if(ISAL_FOUND AND NOT KPROF_ZLIB_ONLY)
   target_sources(kprof_format PRIVATE spool/deflate_isal.c)
   target_link_libraries(kprof_format PUBLIC PkgConfig::ISAL)
-  set(DEFLATE_LIBRARY ${ISAL_LINK_LIBRARIES})
+  list(GET ISAL_LINK_LIBRARIES 0 DEFLATE_LIBRARY)
 else()
   target_sources(kprof_format PRIVATE spool/deflate_zlib.c)
   target_link_libraries(kprof_format PUBLIC ZLIB::ZLIB)
-  set(DEFLATE_LIBRARY ${ZLIB_LIBRARIES})
+  get_target_property(DEFLATE_LIBRARY ZLIB::ZLIB LOCATION)
 endif()
 
 add_library(kprof_recorder OBJECT
@@ -45,16 +45,31 @@ target_compile_definitions(kprof_in_process INTERFACE KPROF_NO_INLINE)
 target_compile_options(kprof_in_process INTERFACE -fno-plt)
 target_link_libraries(kprof_recorder PRIVATE kprof_in_process)
 
+# Sets `result` to a library's soname, or to "" if it is not shared.
+function(read_soname result library)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
+  string(REGEX MATCH "SONAME +([^\n]+)" line "${headers}")
+  set(${result} "${CMAKE_MATCH_1}" PARENT_SCOPE)
+endfunction()
+
+# Named by its soname, libkprof.a links where the deflater's development files are not installed.
+read_soname(soname ${DEFLATE_LIBRARY})
+get_filename_component(directory ${DEFLATE_LIBRARY} DIRECTORY)
+if(soname AND EXISTS ${directory}/${soname})
+  set(DEFLATE_LIBRARY ${directory}/${soname})
+endif()
+set(DEFLATE_LIBRARY ${DEFLATE_LIBRARY} PARENT_SCOPE)
+
 # Defines <prefix>_SONAME and <prefix>_DIR, for a library that is opened at run time.
 function(define_library_location target prefix library)
   get_filename_component(directory ${library} DIRECTORY)
-  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers)
-  if(NOT headers MATCHES "SONAME +([^\n]+)")
+  read_soname(soname ${library})
+  if(NOT soname)
     message(FATAL_ERROR "kprof needs ${library} to be a shared library")
   endif()
   target_compile_definitions(${target} PRIVATE
-    ${prefix}_SONAME="${CMAKE_MATCH_1}" ${prefix}_DIR="${directory}")
-  set(${prefix}_SONAME ${CMAKE_MATCH_1} CACHE INTERNAL "")
+    ${prefix}_SONAME="${soname}" ${prefix}_DIR="${directory}")
+  set(${prefix}_SONAME ${soname} CACHE INTERNAL "")
 endfunction()
 
 # libkprof.so and libkprof.a are linker scripts that put link/keep.c in front of the library.
@@ -71,6 +86,7 @@ function(add_module name)
   add_library(kprof_${name} MODULE ${ARGN})
   set_target_properties(kprof_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${KPROF_LIB}/kprof)
+  target_link_options(kprof_${name} PRIVATE LINKER:--as-needed)
   add_dependencies(kprof_libraries kprof_${name})
   install(TARGETS kprof_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/kprof)
 endfunction()
@@ -97,18 +113,25 @@ endif()
 
 install(FILES include/kprof.h include/kprof.hpp bindings/kprof.f90 TYPE INCLUDE)
 
-# Links the way that users do.
+# The targets that find_package(kprof) gives too.
 add_library(kprof INTERFACE)
 add_library(kprof::kprof ALIAS kprof)
-add_dependencies(kprof kprof_libraries)
-target_include_directories(kprof INTERFACE include)
-target_link_libraries(kprof INTERFACE ${KPROF_LIB}/kprof-keep.o kprof_shared)
+add_library(kprof_static INTERFACE)
+add_library(kprof::static ALIAS kprof_static)
+foreach(target kprof kprof_static)
+  add_dependencies(${target} kprof_libraries)
+  target_include_directories(${target} INTERFACE include)
+endforeach()
+kprof_link_first(kprof ${KPROF_LIB} ${KPROF_SONAME})
+target_link_libraries(kprof INTERFACE kprof_shared)
+kprof_link_static(kprof_static ${KPROF_LIB} ${DEFLATE_LIBRARY})
 
 configure_file(bindings/kprof.py ${KPROF_LIB}/kprof/python/kprof.py COPYONLY)
 install(FILES bindings/kprof.py DESTINATION ${CMAKE_INSTALL_LIBDIR}/kprof/python)
 
-if(CMAKE_Fortran_COMPILER_LOADED)
+if(KPROF_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
   add_library(kprof_fortran STATIC bindings/kprof.f90)
+  add_library(kprof::fortran ALIAS kprof_fortran)
   target_link_libraries(kprof_fortran INTERFACE kprof)
   target_include_directories(kprof_fortran INTERFACE ${PROJECT_BINARY_DIR}/include)
   set_target_properties(kprof_fortran PROPERTIES OUTPUT_NAME kprof-fortran

@@ -1,5 +1,6 @@
 # libkprof, once for each ABI of MPI. The first goes into the library directory, and any other into
 # kprof/<abi>/ below it. All have one soname, so whichever kprof-run preloads serves the process.
+include(link/usage.cmake)
 include(mpi/functions.cmake)
 
 function(add_libkprof suffix below)
@@ -9,15 +10,17 @@ function(add_libkprof suffix below)
   add_library(kprof_own${suffix} OBJECT record/installed.c)
   target_link_libraries(kprof_own${suffix} PRIVATE kprof_in_process)
   target_compile_definitions(kprof_own${suffix} PRIVATE TO_LIBDIR="${up}"
-    LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}" BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}")
+    LIBRARY_SONAME="${KPROF_SONAME}" LIBDIR_TO_BINDIR="${LIBDIR_TO_BINDIR}"
+    BINDIR_TO_LIBDIR="${BINDIR_TO_LIBDIR}")
   set(parts kprof_base kprof_format kprof_recorder kprof_own${suffix})
   list(TRANSFORM parts REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 
-  # Never unloaded, since its thread and its exit handler outlive a dlclose.
+  # Never unloaded, since its thread and its exit handler outlive a dlclose. It must not depend on
+  # what a compiler wrapper, such as mpicc, adds to the command line.
   add_library(kprof_shared${suffix} SHARED ${objects})
   target_link_libraries(kprof_shared${suffix} PRIVATE
     ${DEFLATE_LIBRARY} ${IBERTY_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
-  target_link_options(kprof_shared${suffix} PRIVATE
+  target_link_options(kprof_shared${suffix} PRIVATE LINKER:--as-needed
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/link/exports.map LINKER:-z,nodelete)
   set_target_properties(kprof_shared${suffix} PROPERTIES
     OUTPUT_NAME kprof SUFFIX .so.${PROJECT_VERSION_MAJOR} LIBRARY_OUTPUT_DIRECTORY ${directory}
@@ -38,11 +41,10 @@ function(add_libkprof suffix below)
   add_custom_target(kprof_keep${suffix} DEPENDS ${directory}/kprof-keep.o)
   add_dependencies(kprof_libraries kprof_keep${suffix} kprof_shared${suffix} kprof_archive${suffix})
 
-  list(JOIN DEFLATE_LIBRARY " " deflate)
   file(CONFIGURE OUTPUT ${directory}/libkprof.so
     CONTENT "/* GNU ld script */\nINPUT(kprof-keep.o ${KPROF_SONAME})\n")
-  file(CONFIGURE OUTPUT ${directory}/libkprof.a
-    CONTENT "/* GNU ld script */\nINPUT(kprof-keep.o libkprof-static.a ${deflate} -lpthread -ldl)\n")
+  file(CONFIGURE OUTPUT ${directory}/libkprof.a CONTENT
+    "/* GNU ld script */\nINPUT(kprof-keep.o libkprof-static.a \"${DEFLATE_LIBRARY}\" -lpthread -ldl)\n")
 
   install(TARGETS kprof_shared${suffix} kprof_archive${suffix} DESTINATION ${destination})
   install(FILES ${directory}/libkprof.so ${directory}/libkprof.a DESTINATION ${destination})
@@ -73,7 +75,13 @@ endfunction()
 
 set(KPROF_MPI_ABIS "" CACHE INTERNAL "")
 if(KPROF_WITH_MPI)
-  list(GET MPI_C_LIBRARIES 0 library)
+  if(MPI_C_LIBRARIES)
+    list(GET MPI_C_LIBRARIES 0 library)
+  else()
+    # The compiler is MPI's wrapper. It would put its own mpi.h before that of any other MPI.
+    ask_implicit_mpi(library)
+    set(KPROF_OTHER_MPICC "")
+  endif()
   add_libkprof_for_mpi("${MPI_C_INCLUDE_DIRS}" ${library})
   foreach(name ${KPROF_OTHER_MPICC})
     find_program(compiler_${name} ${name} NO_CACHE)

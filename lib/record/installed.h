@@ -1,5 +1,5 @@
-/* Finds the other files of this copy of kprof: beside the shared library, or where a statically
- * linked one was built for. */
+/* Finds the other files of this copy of kprof: beside the shared library; or, for a statically
+ * linked one, by the program's library path, or where it was built for. */
 #pragma once
 
 #include <limits.h>

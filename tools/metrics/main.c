@@ -11,7 +11,9 @@ static const char usage[] =
     "List the metrics that the first GPU offers, or those whose name matches GLOB.\n"
     "\n"
     "  --chip NAME  of that chip, such as GH100, with no GPU needed\n"
-    "  --csv        as CSV, not Markdown\n";
+    "  --csv        as CSV, not Markdown\n"
+    "  -h, --help   print this\n"
+    "  --version    print the version\n";
 
 static const struct table_spec spec = {
     .name = "metrics",

@@ -13,6 +13,31 @@ static void print_settings(void)
                s->default_value, s->help);
 }
 
+/* Text that roff would take for a hyphen or an escape stays as it is. */
+static void print_roff(const char *before, const char *text, const char *after)
+{
+    fputs(before, stdout);
+    for (; *text; text++)
+        printf("%s%c", strchr("-\\", *text) ? "\\" : "", *text);
+    fputs(after, stdout);
+}
+
+static void print_manual_page(void)
+{
+    puts(".TH KPROF 7 \"\" \"kprof " KPROF_VERSION "\"\n"
+         ".SH NAME\nkprof \\- settings of a traced program\n"
+         ".SH ENVIRONMENT\n"
+         "A program reads these if it is linked with \\-lkprof, or runs under\n.BR kprof\\-run "
+         "(1).");
+    for (const struct setting *s = setting_table; s->name; s++) {
+        printf(".TP\n\\fB%s\\fR=\\fI%s\\fR\n", s->name, s->type->placeholder);
+        print_roff("", s->help, ".\n");
+        print_roff("It takes ", s->type->accepted, ".\n");
+        if (*s->default_value)
+            print_roff("The default is ", s->default_value, ".\n");
+    }
+}
+
 static void print_columns(const struct column_schema *column, size_t from, size_t to)
 {
     static const char *const types[] = {
@@ -52,8 +77,10 @@ int main(int argc, char **argv)
         print_settings();
     } else if (argc == 2 && !strcmp(argv[1], "format")) {
         print_format();
+    } else if (argc == 2 && !strcmp(argv[1], "manual")) {
+        print_manual_page();
     } else {
-        fputs("Usage: kprof-reference settings|format\n", stderr);
+        fputs("Usage: kprof-reference settings|format|manual\n", stderr);
         return 2;
     }
     return 0;

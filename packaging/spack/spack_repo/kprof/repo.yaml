@@ -1,0 +1,3 @@
+repo:
+  namespace: kprof
+  api: v2.0
