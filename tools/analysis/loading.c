@@ -83,7 +83,8 @@ static const char *unpack(struct loading *loading)
             const char *damage = event_damage(row, paths);
             if (unlikely(damage))
                 return damage;
-            row->start_ns -= origin_ns;
+            row->start_ns = held_in_limit(row->start_ns - origin_ns);
+            row->duration_ns = held_in_limit(row->duration_ns);
             struct item item = {ordering_ns(by, row), row};
             is_sorted &= !precedes(by, &item, &last);
             last = item;

@@ -5,6 +5,14 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Starts and lengths are held within this, so that no sum or difference of a few overflows. */
+#define TIME_LIMIT_NS (INT64_C(1) << 59)
+
+static inline int64_t held_in_limit(int64_t ns)
+{
+    return CLAMP(ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+}
+
 enum stream_order {
     BY_START,
     BY_LAUNCH, /* for kernels and copies */

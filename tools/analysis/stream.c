@@ -75,9 +75,9 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
     /* While the profile is being made there are no landmarks, and batches come one by one. */
     const GArray *starts = rank->landmarks ? rank->landmarks->batch_starts[table] : NULL;
     for (size_t i = 0; i < group_batches(stream->group, table); i++) {
-        uint64_t ns =
-            starts ? g_array_index(starts, uint64_t, i) - (uint64_t)rank->origin_ns : INT64_MAX;
-        add_part(stream, (struct part){.batch = i, .ns = (int64_t)ns});
+        uint64_t ns = starts ? g_array_index(starts, uint64_t, i) - (uint64_t)rank->origin_ns : 0;
+        add_part(stream, (struct part){.batch = i,
+                                       .ns = starts ? MIN((int64_t)ns, TIME_LIMIT_NS) : INT64_MAX});
     }
 }
 

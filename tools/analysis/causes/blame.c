@@ -47,18 +47,18 @@ static struct excess *touch(struct comparison *comparison, size_t *count, uint32
     return excess;
 }
 
-static void vote(struct excess *excess, const struct step *step)
+static void vote(struct excess *excess, uint32_t rank, int64_t ns)
 {
-    excess->votes_ns += excess->rank == step->rank ? step->ns : -step->ns;
+    excess->votes_ns += excess->rank == rank ? ns : -ns;
     if (excess->votes_ns < 0) {
         excess->votes_ns = -excess->votes_ns;
-        excess->rank = step->rank;
+        excess->rank = rank;
     }
 }
 
 /* Walks both chains back, level in time, until they meet. Returns how many activities it met. */
-static size_t compare(const struct trail *trail, struct comparison *comparison, struct moment late,
-                      struct moment early)
+static size_t compare(const struct causes *causes, const struct trail *trail,
+                      struct comparison *comparison, struct moment late, struct moment early)
 {
     size_t count = 0;
     uint64_t allowed = FREE_STEPS + MIN(comparison->allowance, MAX_STEPS);
@@ -67,10 +67,11 @@ static size_t compare(const struct trail *trail, struct comparison *comparison, 
         bool is_late = !early.token || (late.token && late.ns >= early.ns);
         struct moment *at = is_late ? &late : &early;
         const struct step *step = &trail->steps[at->token];
-        struct excess *excess = touch(comparison, &count, step->activity);
+        struct deed deed = deed_at(causes, step->deed);
+        struct excess *excess = touch(comparison, &count, deed.activity);
         excess->ns += is_late ? step->ns : -step->ns;
         if (is_late)
-            vote(excess, step);
+            vote(excess, deed.rank, step->ns);
         at->ns -= step->ns;
         at->token = step->before;
     }
@@ -88,38 +89,49 @@ static void make_room(struct comparison *comparison, size_t activities)
     comparison->touched = g_renew(uint32_t, comparison->touched, comparison->capacity);
 }
 
-void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
-           const struct interval *interval, int64_t ns)
+/* Returns the main cause, and takes the others' shares off `ns`. */
+NOINLINE static struct deed share_out(struct causes *causes, const struct trail *trail,
+                                      struct comparison *comparison,
+                                      const struct interval *interval, struct deed main,
+                                      int64_t *ns)
 {
-    const struct wait *wait = &interval->wait;
-    size_t count = 0;
-    if (ns >= COMPARED_NS) {
-        make_room(comparison, causes->activities.all->len);
-        count = compare(trail, comparison, wait->until, wait->from);
-    }
+    make_room(comparison, causes->activities.all->len);
+    size_t count = compare(causes, trail, comparison, interval->wait.until, interval->wait.from);
     struct excess *all = comparison->by_activity;
-    const struct step *last = &trail->steps[wait->until.token];
-    struct step main = {0, last->activity, wait->until.token ? last->rank : wait->until.rank, 0};
+    int64_t largest_ns = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t activity = comparison->touched[i];
         all[activity].is_touched = false;
-        if (all[activity].ns > main.ns)
-            main = (struct step){0, activity, all[activity].rank, all[activity].ns};
+        if (all[activity].ns > largest_ns) {
+            main = (struct deed){activity, all[activity].rank};
+            largest_ns = all[activity].ns;
+        }
     }
     double total_ns = 0;
     for (size_t i = 0; i < count; i++) {
         struct excess *excess = &all[comparison->touched[i]];
-        excess->ns = excess->ns > main.ns / NOISE_DIVISOR ? excess->ns : 0;
+        excess->ns = excess->ns > largest_ns / NOISE_DIVISOR ? excess->ns : 0;
         total_ns += (double)excess->ns;
     }
-    int64_t rest_ns = ns;
+    const double whole_ns = (double)*ns;
     for (size_t i = 0; i < count; i++) {
         uint32_t activity = comparison->touched[i];
         if (activity == main.activity || all[activity].ns == 0)
             continue;
-        int64_t share_ns = (int64_t)((double)ns * ((double)all[activity].ns / total_ns));
+        int64_t share_ns = (int64_t)(whole_ns * ((double)all[activity].ns / total_ns));
         add_wait(causes, interval, activity, all[activity].rank, share_ns);
-        rest_ns -= share_ns;
+        *ns -= share_ns;
     }
-    add_wait(causes, interval, main.activity, main.rank, rest_ns);
+    return main;
+}
+
+void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
+           const struct interval *interval, int64_t ns)
+{
+    const struct moment *late = &interval->wait.until;
+    struct deed main = late->token ? deed_at(causes, trail->steps[late->token].deed)
+                                   : (struct deed){ACTIVITY_HIDDEN, late->rank};
+    if (ns >= COMPARED_NS)
+        main = share_out(causes, trail, comparison, interval, main, &ns);
+    add_wait(causes, interval, main.activity, main.rank, ns);
 }

@@ -11,7 +11,7 @@ struct comparison {
     struct excess *by_activity;
     uint32_t *touched;
     size_t capacity;
-    uint64_t allowance; /* of steps, earned by adding them, so that comparing costs no more */
+    uint64_t allowance; /* how many steps it may yet take, beyond a few for each wait */
 };
 
 /* Adds `ns`, the part of the interval's wait that is in view, to the sums of `causes`. */

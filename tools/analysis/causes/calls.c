@@ -1,9 +1,9 @@
 /* Turns the rows of an MPI call into operations, which it posts, awaits, or both. */
-#include "analysis/causes/engine.h"
+#include "analysis/causes/channels.h"
 
-static struct key request_key(const struct player *player, const struct mpi_row *row)
+static struct key request_key(const struct mpi_row *row)
 {
-    return (struct key){player->index, row->request};
+    return (struct key){0, row->request};
 }
 
 static struct envelope envelope_of(const struct mpi_row *row)
@@ -11,30 +11,24 @@ static struct envelope envelope_of(const struct mpi_row *row)
     return (struct envelope){row->comm, row->peer, row->tag};
 }
 
-static const struct context *context_of(const struct player *player, const struct mpi_row *row)
+ALWAYS_INLINE void keep(struct player *player, struct task *task, const struct mpi_row *row,
+                        struct operation *operation, uint16_t flags)
 {
-    return &player->contexts[row->comm < player->context_count ? row->comm : 0];
-}
-
-ALWAYS_INLINE void keep(struct replay *replay, struct player *player, struct task *task,
-                        const struct mpi_row *row, struct operation *operation)
-{
-    if (!(row->event.flags & FLAG_POSTS)) {
+    if (!(flags & FLAG_POSTS)) {
         task_await(task, operation);
         return;
     }
     player->open_receives += operation->kind == OP_RECEIVE;
-    map_add(&replay->requests, &operation->link, request_key(player, row));
+    map_add(&player->requests, &operation->link, request_key(row));
 }
 
-static void end_request(struct replay *replay, struct player *player, struct task *task,
-                        const struct mpi_row *row)
+ALWAYS_INLINE void end_request(struct replay *replay, struct player *player, struct task *task,
+                               const struct mpi_row *row, uint16_t flags)
 {
-    uint16_t flags = row->event.flags;
     bool has_moved = !(flags & (FLAG_CANCELLED | FLAG_FREES | FLAG_FAILED));
     bool is_message = flags & FLAG_RECEIVE && has_moved && row->peer != PEER_NULL;
     player->counts[MATCH_RECEIVE].seen += is_message;
-    struct operation *operation = map_take(&replay->requests, request_key(player, row));
+    struct operation *operation = map_take(&player->requests, request_key(row));
     if (!operation)
         return;
     player->open_receives -= operation->kind == OP_RECEIVE;
@@ -70,18 +64,17 @@ NOINLINE static bool foresee(struct replay *replay, struct player *player, struc
 }
 
 ALWAYS_INLINE void post_message(struct replay *replay, struct player *player, struct task *task,
-                                const struct mpi_row *row, enum operation_kind kind)
+                                const struct mpi_row *row, enum operation_kind kind, uint16_t flags)
 {
     struct mpi_row foreseen;
     if (unlikely(row->peer == PEER_NULL))
         return;
-    if (unlikely(lookahead_is_needed(&player->calls, row))) {
+    if (flags & FLAG_POSTS && unlikely(lookahead_is_needed(&player->calls, row))) {
         foreseen = *row;
         if (!foresee(replay, player, &foreseen))
             return;
         row = &foreseen;
     }
-    uint16_t flags = row->event.flags;
     if (kind == OP_SEND)
         player->counts[MATCH_SEND].seen++;
     else
@@ -89,9 +82,9 @@ ALWAYS_INLINE void post_message(struct replay *replay, struct player *player, st
     struct operation *operation = operation_new(replay, kind, task);
     operation->own.bytes = flags & (FLAG_UNFINISHED | FLAG_MATCHES) ? UNKNOWN_BYTES : row->bytes;
     operation->is_uncertain = row->event.start_ns < player->certain_ns;
-    channel_post(replay, player, operation, envelope_of(row));
+    channel_post(replay, player, operation, kind, envelope_of(row));
     if (likely(!(flags & FLAG_MATCHES))) {
-        keep(replay, player, task, row, operation);
+        keep(player, task, row, operation, flags);
         return;
     }
     /* The probe does the waiting, and a later call the receiving. */
@@ -99,7 +92,7 @@ ALWAYS_INLINE void post_message(struct replay *replay, struct player *player, st
     probe->probed = operation;
     task_await(task, probe);
     player->open_receives++;
-    map_add(&replay->requests, &operation->link, request_key(player, row));
+    map_add(&player->requests, &operation->link, request_key(row));
 }
 
 static void probe(struct replay *replay, struct player *player, struct task *task,
@@ -122,15 +115,15 @@ static void enter_collective(struct replay *replay, struct player *player, struc
     uint64_t number = seat->next_number++;
     if (unlikely(row->event.start_ns < player->certain_ns))
         return;
-    const struct role *role = player->roles[row->event.path];
-    const struct membership *membership = context_of(player, row)->membership;
+    const struct role *role = &player->roles[row->event.path];
+    const struct membership *membership = context_of(player, row->comm)->membership;
     struct operation *operation = operation_new(replay, OP_COLLECTIVE, task);
     operation->is_root =
         row->peer == PEER_ROOT ||
         (membership && world_rank(membership, row->peer) == player->rank->process.rank);
     operation->own.bytes = row->bytes;
     collective_enter(replay, seat->team, number, role, operation);
-    keep(replay, player, task, row, operation);
+    keep(player, task, row, operation, row->event.flags);
 }
 
 /* A call that fails over its arguments has moved nothing, but a truncated receive has. */
@@ -138,37 +131,51 @@ static void take_failure(struct replay *replay, struct player *player, const str
 {
     if (row->event.flags & FLAG_RECEIVE)
         channel_doubt(replay, player, false, envelope_of(row));
-    if (player->roles[row->event.path]->kind == ROLE_EXCHANGE) {
+    if (player->roles[row->event.path].kind == ROLE_EXCHANGE) {
         channel_doubt(replay, player, true, envelope_of(row));
         channel_doubt(replay, player, false, (struct envelope){row->comm, PEER_ANY, TAG_ANY});
     }
 }
 
-void call_take_row(struct replay *replay, struct player *player, struct task *task,
-                   const struct mpi_row *row)
+NOINLINE static void take_any_row(struct replay *replay, struct player *player, struct task *task,
+                                  const struct mpi_row *row)
 {
-    const struct context *context = context_of(player, row);
     uint16_t flags = row->event.flags;
-    enum role_kind role = player->roles[row->event.path]->kind;
-    if (replay->observer.row)
-        replay->observer.row(replay->observer.context, &task->interval.start, row,
-                             context->membership ? world_rank(context->membership, row->peer) : -1);
-
-    if (flags & (FLAG_COMPLETES | FLAG_FREES) || unlikely(role == ROLE_CLAIM)) {
+    enum role_kind role = player->roles[row->event.path].kind;
+    if (flags & (FLAG_COMPLETES | FLAG_FREES) || role == ROLE_CLAIM) {
         if (!(flags & FLAG_POSTS))
-            end_request(replay, player, task, row);
-    } else if (unlikely(flags & FLAG_FAILED)) {
+            end_request(replay, player, task, row, flags);
+    } else if (flags & FLAG_FAILED) {
         take_failure(replay, player, row);
     } else if (flags & FLAG_SEND) {
-        post_message(replay, player, task, row, OP_SEND);
+        post_message(replay, player, task, row, OP_SEND, flags);
     } else if (flags & (FLAG_RECEIVE | FLAG_MATCHES)) {
-        post_message(replay, player, task, row, OP_RECEIVE);
+        post_message(replay, player, task, row, OP_RECEIVE, flags);
     } else if (flags & FLAG_COLLECTIVE) {
         player->counts[MATCH_COLLECTIVE].seen++;
-        enter_collective(replay, player, task, row, context->seat);
+        enter_collective(replay, player, task, row, context_of(player, row->comm)->seat);
     } else if (role == ROLE_PROBE) {
         probe(replay, player, task, row);
     } else if (role == ROLE_FINALIZE) {
         enter_collective(replay, player, task, row, map_find(&player->seats, FINALIZE_TEAM));
     }
+}
+
+/* The commonest flags each get a copy of the code, in which their tests are gone. */
+void call_take_row(struct replay *replay, struct player *player, struct task *task,
+                   const struct mpi_row *row)
+{
+    uint16_t flags = row->event.flags & ~FLAG_EXTRA;
+    if (flags == (FLAG_RECEIVE | FLAG_POSTS) && !player->has_claims)
+        post_message(replay, player, task, row, OP_RECEIVE, FLAG_RECEIVE | FLAG_POSTS);
+    else if (flags == (FLAG_RECEIVE | FLAG_COMPLETES))
+        end_request(replay, player, task, row, FLAG_RECEIVE | FLAG_COMPLETES);
+    else if (flags == (FLAG_SEND | FLAG_POSTS))
+        post_message(replay, player, task, row, OP_SEND, FLAG_SEND | FLAG_POSTS);
+    else if (flags == (FLAG_SEND | FLAG_COMPLETES))
+        end_request(replay, player, task, row, FLAG_SEND | FLAG_COMPLETES);
+    else if (flags == FLAG_SEND)
+        post_message(replay, player, task, row, OP_SEND, FLAG_SEND);
+    else
+        take_any_row(replay, player, task, row);
 }

@@ -4,7 +4,13 @@
 
 #include "analysis/loading.h"
 
-static void add_rank(struct causes *causes, const struct report *report, size_t index,
+uint32_t deed_new(struct causes *causes, uint32_t activity, uint32_t rank)
+{
+    g_array_append_vals(causes->deeds, &(struct deed){activity, rank}, 1);
+    return causes->deeds->len - 1;
+}
+
+static void add_rank(struct causes *causes, const struct report *report, uint32_t index,
                      uint32_t *reported)
 {
     const struct rank_profile *rank = profile_rank(causes->job, index);
@@ -14,10 +20,16 @@ static void add_rank(struct causes *causes, const struct report *report, size_t 
                                .report_index = NOT_REPORTED,
                                .places = g_new0(struct place, rank->nodes->len)};
     if (selection_has_rank(&report->selection, rank->process.rank))
-        causes->job_indices[sums->report_index = (*reported)++] = (uint32_t)index;
-    for (uint32_t path = 1; path < rank->nodes->len; path++)
-        sums->places[path].activity = activity_of_node(
-            &causes->activities, rank->nodes->pdata[path], site_of(causes->sites, index, path));
+        causes->job_indices[sums->report_index = (*reported)++] = index;
+    sums->first_deed = deed_new(causes, ACTIVITY_HIDDEN, index);
+    deed_new(causes, ACTIVITY_QUEUE, index);
+    for (uint32_t path = 1; path < rank->nodes->len; path++) {
+        struct place *place = &sums->places[path];
+        place->site = site_of(causes->sites, index, path);
+        place->activity =
+            activity_of_node(&causes->activities, rank->nodes->pdata[path], place->site);
+        place->deed = deed_new(causes, place->activity->index, index);
+    }
     causes->has_mpi |= rank->has_events[TABLE_MPI];
     causes->has_gpus |= rank->has_events[TABLE_KERNELS] || rank->has_events[TABLE_COPIES];
 }
@@ -79,7 +91,7 @@ static bool analyse(struct causes *causes, struct report *report)
     causes->job_indices = g_new(uint32_t, causes->rank_count);
     causes->sizes = g_new0(struct traffic *, causes->job->entries->len);
     uint32_t reported = 0;
-    for (size_t i = 0; i < causes->rank_count; i++)
+    for (uint32_t i = 0; i < causes->rank_count; i++)
         add_rank(causes, report, i, &reported);
     group_by_host(causes);
     if (!causes_observe(causes, report))
@@ -92,6 +104,7 @@ const struct causes *causes_of(struct report *report)
 {
     if (!report->causes) {
         report->causes = g_new0(struct causes, 1);
+        report->causes->deeds = g_array_new(false, false, sizeof(struct deed));
         activities_init(&report->causes->activities);
         report->causes->has_failed = !analyse(report->causes, report);
     }
@@ -128,6 +141,7 @@ void causes_free(struct causes *causes, const struct report *report)
     map_destroy(&causes->waits, wait_sum_free);
     map_destroy(&causes->critical_path, g_free);
     map_destroy(&causes->pairs, g_free);
+    g_array_unref(causes->deeds);
     activities_destroy(&causes->activities);
     g_clear_pointer(&causes->sites, sites_free);
     g_clear_pointer(&causes->clocks, clocks_free);

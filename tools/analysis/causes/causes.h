@@ -47,6 +47,11 @@ ALWAYS_INLINE struct wait_sum *wait_sum_add(struct map *map, const struct wait_s
 
 void wait_sum_free(void *sum);
 
+/* An activity of one rank. */
+struct deed {
+    uint32_t activity, rank;
+};
+
 struct path_sum {
     struct link link; /* by activity and rank */
     uint64_t ns;
@@ -64,16 +69,17 @@ struct pair_sum {
 /* One of a rank's paths. */
 struct place {
     struct activity *activity;
+    uint32_t deed;
+    /* What was last looked up from here: the work that leads here from another call. */
+    uint32_t last_between;
+    const struct site *last_site;
+    const struct site *site;
+    struct traffic *sizes;
     /* Of an MPI call: its waits, and the rest of its time in the working life. */
     uint64_t wait_ns, working_ns;
-
-    /* What was last looked up from here. */
-    const struct site *last_site;
-    uint32_t last_between;
-    struct traffic *sizes;
-    /* The step that its time goes into while a lane's stretch lasts. */
-    uint32_t step;
+    /* Of a range: the step that its time goes into while a lane's stretch lasts. */
     uint64_t stretch;
+    uint32_t step;
 };
 
 /* How a rank spends its time, in the whole run or in one top-level range. */
@@ -91,6 +97,7 @@ struct rank_sums {
     uint32_t report_index; /* or NOT_REPORTED */
     uint32_t first_on_host;
     struct place *places; /* by path */
+    uint32_t first_deed;  /* ACTIVITY_HIDDEN; then ACTIVITY_QUEUE, and one for each path */
     struct map usages;
     uint64_t wait_ns, critical_ns;
     struct match_counts counts[MATCH_KINDS];
@@ -101,6 +108,7 @@ struct causes {
     struct clocks *clocks;
     struct sites *sites;
     struct activities activities;
+    GArray *deeds;
     struct rank_sums *ranks;
     size_t rank_count, host_count;
     uint32_t *job_indices; /* by index in the report's profile */
@@ -126,6 +134,13 @@ static inline const struct process_row *process_of(const struct causes *causes, 
 
 /* Of a world rank; NOT_REPORTED if it left no trace. */
 uint32_t job_index_of(const struct causes *causes, int rank);
+
+uint32_t deed_new(struct causes *causes, uint32_t activity, uint32_t rank);
+
+static inline struct deed deed_at(const struct causes *causes, uint32_t index)
+{
+    return g_array_index(causes->deeds, struct deed, index);
+}
 
 static inline struct key usage_key(const struct node *range)
 {

@@ -276,10 +276,8 @@ static bool align(struct clocks *clocks, struct trace *trace, const struct profi
     for (size_t i = 0; i < profile->ranks->len; i++) {
         const struct rank_profile *rank = profile_rank(profile, i);
         struct host *host = &hosts[clocks->of_rank[i]];
-        int64_t from_ns =
-            CLAMP(rank->process.start_ns - rank->origin_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
-        int64_t to_ns =
-            CLAMP(rank->process.end_ns - rank->origin_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+        int64_t from_ns = held_in_limit(rank->process.start_ns - rank->origin_ns);
+        int64_t to_ns = held_in_limit(rank->process.end_ns - rank->origin_ns);
         if (!host->rank)
             *host = (struct host){
                 .rank = rank, .from_ns = from_ns, .to_ns = to_ns, .pairs = g_ptr_array_new()};

@@ -37,9 +37,10 @@ struct operation {
     struct operation *next_queued, *next_awaited;
     enum operation_kind kind;
     enum operation_state state;
-    bool is_abandoned; /* by its rank; it goes when it leaves its channel */
-    bool is_freed;     /* a receive whose end nobody will see */
-    bool is_uncertain; /* it takes a place in its channel, but perhaps not the right one */
+    bool is_abandoned;      /* by its rank; it goes when it leaves its channel */
+    bool is_freed;          /* a receive whose end nobody will see */
+    bool is_uncertain;      /* it takes a place in its channel, but perhaps not the right one */
+    struct player *sleeper; /* its own, if that has ever waited for it */
     struct key channel;
     struct end own, other;
     const struct operation *probed; /* the receive that a matched probe stands for */
@@ -49,19 +50,12 @@ struct operation {
     bool is_root;
 };
 
-enum task_stage {
-    TASK_LAUNCHED, /* GPU work that has yet to start */
-    TASK_RUNNING,
-    TASK_DELAYED, /* its end is due, and the other ranks have been let catch up */
-    TASK_OVERDUE, /* they have also been given the clocks' error */
-};
-
 struct task {
     size_t position;
-    enum task_stage stage;
     struct interval interval;
     struct operation *awaited; /* what must happen before it ends */
     bool is_unfinished;
+    bool is_queued; /* GPU work that has yet to start */
     struct gpu_stream *gpu_stream;
     int64_t launch_ns;
 };
@@ -89,6 +83,10 @@ struct seat {
 struct context {
     const struct membership *membership; /* NULL if unknown */
     struct seat *seat;
+    /* For messages; with no peers if they cannot be matched. */
+    const int *peers;
+    uint32_t peer_count;
+    uint64_t channel_bits;
 };
 
 /* A thread does nothing but poll. */
@@ -98,48 +96,42 @@ struct spin {
     int64_t until_ns;
 };
 
-enum source {
-    SOURCE_RANGES, /* first, so that a range begins before what starts with it */
-    SOURCE_POLLS,
-    SOURCE_NCCL,
-    SOURCE_KERNELS,
-    SOURCE_COPIES,
-    SOURCES,
+enum {
+    SOURCES = 6
 };
 
+/* What each call touches comes first. */
 struct player {
-    size_t position; /* in the schedule */
+    int64_t now_ns, next_call_ns, next_source_ns;
+    int64_t next_hole_ns;  /* when holes_pass is next due */
+    int64_t certain_ns;    /* before this, on its own clock, some calls may be missing */
+    const void *sleeps_on; /* the operation or instance that it waits for */
     uint32_t index;
-    const struct rank_profile *rank;
-    struct host_clock clock;
+    int steps_left;
     bool is_shifted;
-    const struct role **roles; /* by path */
-    struct context *contexts;
-    uint32_t context_count;
-    int64_t now_ns;
-
-    struct lookahead calls;
-    struct stream *sources[SOURCES]; /* NULL if it has no rows */
-    enum source next_source;
-    int64_t next_source_ns, next_call_ns;
-    struct heap agenda; /* struct task */
-
     bool has_threads; /* several that call MPI */
     bool has_claims;
-    bool is_dark;       /* nothing more of its MPI calls can be matched */
-    int64_t certain_ns; /* before this, on its own clock, some calls may be missing */
+    bool is_dark; /* nothing more of its MPI calls can be matched */
+    uint32_t context_count;
+    struct context *contexts;
+    struct role *roles; /* by path */
+    struct heap agenda; /* struct task */
+    struct map requests;
     size_t open_receives;
     GHashTable *doubts; /* envelopes for which it cannot be told how many were received */
-    GArray *skipped;    /* struct skipped_row, by time, counted from the run's start */
-    size_t next_skipped;
-    int64_t next_hole_ns;  /* when holes_pass is next due */
-    int64_t uncounted_ns;  /* where a hole begins of which nothing is known */
-    const void *sleeps_on; /* the operation or instance that an overdue task waits for */
+    struct match_counts counts[MATCH_KINDS];
+    struct map spins; /* by thread */
+    struct lookahead calls;
+    struct stream *sources[SOURCES]; /* those that have rows, and then NULL */
+    struct stream *next_source;
+    struct host_clock clock;
 
-    struct map spins;      /* by thread */
+    const struct rank_profile *rank;
+    GArray *skipped; /* struct skipped_row, by time, counted from the run's start */
+    size_t next_skipped;
+    int64_t uncounted_ns;  /* where a hole begins of which nothing is known */
     struct map seats;      /* by team */
     struct gpu_state *gpu; /* NULL until it launches something */
-    struct match_counts counts[MATCH_KINDS];
 };
 
 struct replay {
@@ -151,12 +143,14 @@ struct replay {
     struct role *roles; /* by entry */
     struct player *players;
     uint32_t player_count;
-    uint32_t *index_of;   /* by world rank; NO_RANK if it is not played */
-    struct heap schedule; /* struct player */
-    int64_t slack_ns;     /* by how much an effect may seem to come before its cause */
+    uint32_t *index_of; /* by world rank + 1; NO_RANK if it is not played */
+    struct player **woken;
+    size_t woken_count;
+    int64_t horizon_ns; /* every player has done all that comes before this, or is stuck */
+    int64_t slack_ns;   /* by how much an effect may seem to come before its cause */
 
     struct pool operations, tasks, instances_pool;
-    struct map requests, channels, teams, instances;
+    struct map channels, teams, instances;
     size_t channel_limit, instance_limit; /* at which the spent ones are swept out */
     size_t seat_count;
 };
@@ -178,13 +172,12 @@ static inline void visit_moment(const struct token_visitor *visitor, struct mome
 
 ALWAYS_INLINE int64_t player_time_ns(const struct player *player, int64_t own_ns)
 {
-    own_ns = CLAMP(own_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
-    return player->is_shifted ? clock_aligned_ns(&player->clock, own_ns) : own_ns;
+    return unlikely(player->is_shifted) ? clock_aligned_ns(&player->clock, own_ns) : own_ns;
 }
 
 ALWAYS_INLINE int64_t player_end_ns(const struct player *player, const struct event *event)
 {
-    return player_time_ns(player, MIN(event->start_ns, TIME_LIMIT_NS) + event->duration_ns);
+    return player_time_ns(player, event->start_ns + event->duration_ns);
 }
 
 /* The player is there, or later. */
@@ -195,12 +188,12 @@ ALWAYS_INLINE struct moment player_reach(struct player *player, int64_t ns,
     return (struct moment){player->now_ns, player->index, event->path, event->thread, 0};
 }
 
-/* Lets an overdue player go on at once, if it was waiting for `what`. */
+/* Lets the player go on, if it was waiting for `what`. */
 ALWAYS_INLINE void player_wake(struct replay *replay, struct player *player, const void *what)
 {
-    if (unlikely(player->sleeps_on == what)) {
+    if (player->sleeps_on == what) {
         player->sleeps_on = NULL;
-        heap_advance(&replay->schedule, &player->position, heap_first_ns(&player->agenda));
+        replay->woken[replay->woken_count++] = player;
     }
 }
 
@@ -208,21 +201,22 @@ ALWAYS_INLINE struct task *task_new(struct replay *replay, enum interval_kind ki
                                     struct moment start, int64_t end_ns)
 {
     struct task *task = pool_take(&replay->tasks, sizeof *task);
-    task->stage = TASK_RUNNING;
     task->interval.kind = kind;
     task->interval.start = start;
     task->interval.end_ns = MAX(end_ns, start.ns);
     task->interval.wait.kind = WAIT_NONE;
     task->awaited = NULL;
-    task->is_unfinished = false;
+    task->is_unfinished = task->is_queued = false;
     return task;
 }
 
 ALWAYS_INLINE void task_begin(struct replay *replay, struct task *task)
 {
+    struct interval *interval = &task->interval;
+    interval->wait.from = interval->start;
     if (replay->observer.begins)
-        replay->observer.begins(replay->observer.context, &task->interval);
-    task->interval.wait.from = task->interval.start;
+        interval->wait.from.token = interval->start.token =
+            replay->observer.begins(replay->observer.context, interval);
 }
 
 ALWAYS_INLINE void task_await(struct task *task, struct operation *operation)
@@ -249,6 +243,7 @@ ALWAYS_INLINE struct operation *operation_new(struct replay *replay, enum operat
     operation->kind = kind;
     operation->state = OP_LOST;
     operation->is_abandoned = operation->is_freed = operation->is_uncertain = false;
+    operation->sleeper = NULL;
     operation->own.posted = task->interval.start;
     operation->own.posted_end_ns = task->interval.end_ns;
     return operation;
@@ -264,34 +259,10 @@ enum readiness {
 /* Whether reading its rows has, which has been reported. */
 bool player_has_failed(const struct player *player);
 
-/* calls.c: the rows of MPI calls */
+/* calls.c: one row of an MPI call */
 
 void call_take_row(struct replay *replay, struct player *player, struct task *task,
                    const struct mpi_row *row);
-
-/* channels.c: messages, which leave each channel in the order in which they were posted */
-
-struct envelope {
-    uint32_t comm; /* the rank's own row */
-    int32_t peer, tag;
-};
-
-/* False if the envelope names no rank that is played. */
-bool channel_key(const struct replay *replay, const struct player *player, bool is_send,
-                 struct envelope envelope, struct key *key);
-void channel_post(struct replay *replay, struct player *player, struct operation *operation,
-                  struct envelope envelope);
-void channel_skip(struct replay *replay, struct player *player, enum operation_kind kind,
-                  struct envelope envelope, int64_t count);
-
-/* From here on, nothing with such an envelope is matched. A receiver's may hold wildcards. */
-void channel_doubt(struct replay *replay, struct player *player, bool is_send,
-                   struct envelope envelope);
-
-/* Of the task's first awaited operation, which it may trade for a better one. */
-enum readiness message_readiness(struct replay *replay, struct player *player, struct task *task);
-void message_finish(struct replay *replay, struct task *task, struct operation *operation);
-void message_abandon(struct replay *replay, struct operation *operation);
 
 /* collectives.c: MPI's and NCCL's, which each member enters in the same order */
 

@@ -47,7 +47,7 @@ static struct gpu_state *state_of(struct player *player)
 
 static bool is_collective(const struct player *player, uint32_t path)
 {
-    enum role_kind role = player->roles[path]->kind;
+    enum role_kind role = player->roles[path].kind;
     return role == ROLE_ALL_TO_ALL || role == ROLE_LOOSE;
 }
 
@@ -57,7 +57,7 @@ bool gpu_join_teams(struct replay *replay, struct player *player)
     stream_open(&stream, replay->trace, player->rank, TABLE_NCCL, BY_START);
     uint64_t communicators = 0;
     for (const struct nccl_row *row; (row = (const void *)stream_next(&stream));) {
-        communicators += player->roles[row->event.path]->kind == ROLE_NCCL_INIT;
+        communicators += player->roles[row->event.path].kind == ROLE_NCCL_INIT;
         if (is_collective(player, row->event.path))
             team_join(replay, player, NCCL_TEAM(row->comm), 0);
     }
@@ -87,7 +87,7 @@ static void forget_issues(struct host_thread *thread)
 void gpu_take_range(struct player *player, const struct event *range)
 {
     struct host_thread *thread = thread_of(player, range->thread);
-    if (player->roles[range->path]->kind == ROLE_GROUP_START) {
+    if (player->roles[range->path].kind == ROLE_GROUP_START) {
         forget_issues(thread);
         thread->open_groups++;
     } else {
@@ -111,7 +111,7 @@ static void enter(struct replay *replay, struct player *player, struct operation
                   struct moment start)
 {
     struct seat *seat = map_find(&player->seats, NCCL_TEAM(operation->channel.high));
-    const struct role *role = player->roles[operation->own.posted.path];
+    const struct role *role = &player->roles[operation->own.posted.path];
     operation->own.posted = start;
     collective_enter(replay, seat->team, operation->channel.low, role, operation);
     seat->next_number = operation->channel.low + 1;
@@ -183,12 +183,12 @@ void gpu_launch(struct replay *replay, struct player *player, enum table_id tabl
 {
     if (row->flags & FLAG_UNTIMED)
         return;
-    struct moment launch =
-        player_reach(player, player_time_ns(player, launch_ns(row, queued_ns(table, row))), row);
+    struct moment launch = player_reach(
+        player, player_time_ns(player, held_in_limit(launch_ns(row, queued_ns(table, row)))), row);
     struct moment start = launch;
     start.ns = MAX(start.ns, player_time_ns(player, row->start_ns));
     struct task *task = task_new(replay, INTERVAL_GPU, start, player_end_ns(player, row));
-    task->stage = TASK_LAUNCHED;
+    task->is_queued = true;
     task->launch_ns = launch.ns;
     const struct kernel_row *kernel = (const struct kernel_row *)row;
     const struct copy_row *copy = (const struct copy_row *)row;
@@ -198,7 +198,7 @@ void gpu_launch(struct replay *replay, struct player *player, enum table_id tabl
     if (!(row->flags & FLAG_UNTIED)) {
         if (replay->observer.launches)
             launch.token = replay->observer.launches(replay->observer.context, &launch);
-        if (player->roles[row->path]->is_nccl_kernel)
+        if (player->roles[row->path].is_nccl_kernel)
             take_issues(replay, player, task);
     }
     task->interval.after = launch;
@@ -221,7 +221,7 @@ int64_t gpu_start(struct replay *replay, struct player *player, struct task *tas
     if (work->start.ns - work->after.ns > START_LATENCY_NS && player->gpu->idle.ns > work->after.ns)
         work->after = player->gpu->idle;
     work->start.ns = player->now_ns = MAX(player->now_ns, work->start.ns);
-    task->stage = TASK_RUNNING;
+    task->is_queued = false;
     task_begin(replay, task);
     for (struct operation *each = task->awaited; each; each = each->next_awaited)
         enter(replay, player, each, work->start);
@@ -241,7 +241,7 @@ void gpu_end(struct player *player, const struct task *task, uint32_t token)
 void gpu_explain(const struct player *player, struct task *task)
 {
     const struct gpu_state *gpu = player->gpu;
-    enum role_kind role = player->roles[task->interval.start.path]->kind;
+    enum role_kind role = player->roles[task->interval.start.path].kind;
     if (gpu && (role == ROLE_SYNCHRONIZE ||
                 (role == ROLE_COPY && gpu->idle_launch_ns >= task->interval.start.ns)))
         task_waited(task, WAIT_GPU, &gpu->idle);

@@ -1,6 +1,6 @@
 /* Where rows were left out on purpose, the recorder has counted them. They keep their places in the
  * channels and collectives, so that the rows after a hole still meet their own partners. */
-#include "analysis/causes/engine.h"
+#include "analysis/causes/channels.h"
 
 static int by_time_and_comm(const void *left, const void *right)
 {

@@ -2,19 +2,25 @@
 
 static int64_t aligned(const struct track *track, int64_t own_ns)
 {
-    return clock_aligned_ns(track->sums->clock, CLAMP(own_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS));
+    return clock_aligned_ns(track->sums->clock, held_in_limit(own_ns));
 }
 
 void track_init(struct track *track, struct rank_sums *sums, uint32_t index)
 {
     const struct rank_profile *rank = sums->rank;
-    *track = (struct track){.sums = sums, .index = index, .has_holes = rank->view.untimed->len > 0};
+    *track = (struct track){.sums = sums,
+                            .index = index,
+                            .world_rank = rank->process.rank,
+                            .places = sums->places,
+                            .is_reported = sums->report_index != NOT_REPORTED,
+                            .has_holes = rank->view.untimed->len > 0};
     track->shown = (struct window){aligned(track, MAX(rank->view.from_ns, rank->detail_from_ns)),
                                    aligned(track, rank->view.to_ns)};
     struct window work = working_life(rank);
     track->end_ns = aligned(track, work.to_ns);
     track->working = (struct window){MAX(track->shown.from_ns, aligned(track, work.from_ns)),
                                      MIN(track->shown.to_ns, track->end_ns)};
+    track->plain = track->has_holes ? (struct window){INT64_MAX, INT64_MIN} : track->working;
 }
 
 int64_t track_time_with_holes(const struct track *track, int64_t from_ns, int64_t to_ns)
@@ -27,18 +33,41 @@ int64_t track_time_with_holes(const struct track *track, int64_t from_ns, int64_
                : CLAMP(ns, 0, to_ns - from_ns);
 }
 
-/* A further thread is taken to start from where the first stands. */
-struct lane *lane_new(struct observation *observation, struct track *track, uint32_t thread)
+int64_t chain_hidden_time(struct observation *observation, const struct track *track,
+                          uint32_t *token, int64_t from_ns, int64_t to_ns)
 {
+    int64_t ns = track_time_ns(track, track->working, from_ns, to_ns);
+    *token = extend_chain(observation, *token, track->sums->first_deed, to_ns - from_ns - ns);
+    return ns;
+}
+
+uint32_t deed_between(struct observation *observation, struct track *track, const struct site *from,
+                      const struct site *to)
+{
+    struct between {
+        struct link link;
+        uint32_t deed;
+    } *known =
+        map_obtain(&track->betweens, (struct key){(uintptr_t)from, (uintptr_t)to}, sizeof *known);
+    struct causes *causes = observation->causes;
+    if (!known->deed)
+        known->deed =
+            deed_new(causes, activity_between(&causes->activities, from, to)->index, track->index);
+    return known->deed;
+}
+
+/* A further thread is taken to start from where the first stands. */
+struct lane *lane_new(struct observation *observation, struct track *track,
+                      const struct moment *first)
+{
+    uint32_t thread = first->thread;
     if (thread >= track->lane_count) {
         track->lanes = g_renew(struct lane *, track->lanes, 2 * thread + 1);
         while (track->lane_count <= 2 * thread)
             track->lanes[track->lane_count++] = NULL;
     }
     struct lane *lane = track->lanes[thread] = g_new0(struct lane, 1);
-    lane->ranges = g_array_new(false, false, sizeof(uint32_t));
     lane->stretch = ++observation->stretches;
-    lane->last_call_ns = INT64_MIN;
     struct lane *main = track->main;
     if (main) {
         lane->token = lane_publish(observation, track, main, NULL);
@@ -46,40 +75,50 @@ struct lane *lane_new(struct observation *observation, struct track *track, uint
         lane->last_site = main->last_site;
     } else {
         const struct rank_profile *rank = track->sums->rank;
-        lane->ns = aligned(track, rank->process.start_ns - rank->origin_ns);
+        lane->ns = MIN(first->ns, aligned(track, rank->process.start_ns - rank->origin_ns));
         track->main = lane;
     }
     return lane;
 }
 
-static struct node *node_at(const struct track *track, uint32_t path)
+/* Adds what the lane has used so far to its top range, or takes it off: the difference remains. */
+static void reckon_top(const struct track *track, struct lane *lane, uint64_t sign)
 {
-    return track->sums->rank->nodes->pdata[path];
+    lane_count_call(track, lane);
+    lane->top->mpi_ns += sign * lane->run.mpi_ns;
+    lane->top->gpu_wait_ns += sign * lane->run.gpu_wait_ns;
 }
 
-void lane_push(const struct track *track, struct lane *lane, uint32_t path, bool is_range)
+void lane_push(const struct track *track, struct lane *lane, struct place *place, bool is_range)
 {
-    g_array_append_val(lane->ranges, path);
-    lane->range = &track->sums->places[path];
-    if (is_range && !lane->top)
-        lane->top = map_obtain(&lane->usages, usage_key(node_top(node_at(track, path))),
+    if (unlikely(lane->range_count == lane->range_capacity))
+        lane->ranges =
+            g_renew(struct place *, lane->ranges, lane->range_capacity = 2 * lane->range_count + 4);
+    lane->range = lane->ranges[lane->range_count++] = place;
+    if (is_range && !lane->top) {
+        lane->top = map_obtain(&lane->usages, usage_key(node_top(place->activity->node)),
                                sizeof(struct usage));
+        lane->top_ns = lane->ns;
+        reckon_top(track, lane, UINT64_MAX);
+    }
 }
 
 /* Ranges of different NVTX domains need not end innermost first. */
-void lane_pop(const struct track *track, struct lane *lane, uint32_t path)
+void lane_pop(const struct track *track, struct lane *lane, const struct place *place)
 {
-    uint32_t *paths = (uint32_t *)lane->ranges->data;
-    unsigned last = lane->ranges->len - 1;
-    for (uint32_t i = last, moved = paths[last]; moved != path;) {
-        uint32_t below = paths[--i];
-        paths[i] = moved;
+    unsigned last = --lane->range_count;
+    struct place *moved = lane->ranges[last];
+    for (unsigned i = last; unlikely(moved != place);) {
+        struct place *below = lane->ranges[--i];
+        lane->ranges[i] = moved;
         moved = below;
     }
-    g_array_set_size(lane->ranges, last);
-    lane->range = last ? &track->sums->places[paths[last - 1]] : NULL;
-    if (!last)
+    lane->range = last ? lane->ranges[last - 1] : NULL;
+    if (!last && lane->top) {
+        reckon_top(track, lane, 1);
+        lane->top->ns += (uint64_t)working_ns(track, lane->top_ns, lane->ns);
         lane->top = NULL;
+    }
 }
 
 /* A rank's usage is the mean over the threads that call MPI or wait for a GPU, or over all if none
@@ -117,8 +156,9 @@ void track_finish(struct track *track)
             add_usage(track->sums, usage->link.key, usage, is_active);
         }
         map_destroy(&lane->usages, g_free);
-        g_array_unref(lane->ranges);
+        g_free(lane->ranges);
         g_free(lane);
     }
     g_free(track->lanes);
+    map_destroy(&track->betweens, g_free);
 }

@@ -7,33 +7,38 @@
 
 struct lane {
     uint32_t token;
-    int64_t ns;       /* up to where all is accounted for */
-    uint64_t stretch; /* its steps of this number are its alone yet, and may grow */
-    int64_t loose_ns; /* outside all ranges, and not on the chain until the next call names it */
-    const struct site *last_site;
-    int64_t last_call_ns;
-
-    struct place *call; /* the MPI call that it is in */
     unsigned calls_open;
-    GArray *ranges;      /* uint32_t: the paths of its open ranges and CUDA calls */
-    struct place *range; /* the innermost */
-    struct usage *top;   /* of the outermost range */
+    int64_t ns;       /* up to where its chain and `loose_ns` reach */
+    int64_t loose_ns; /* outside all ranges, and not on the chain until the next call names it */
+    uint64_t stretch; /* its steps of this number are its alone yet, and may grow */
+    const struct site *last_site;
+    struct place *call;  /* the MPI call that it is in, or was in last */
+    int64_t call_ns;     /* from where that has yet to go into `run` */
+    struct place *range; /* the innermost that is open */
     struct usage run;
+
+    struct place **ranges; /* all that are open, CUDA calls too */
+    unsigned range_count, range_capacity;
+    struct usage *top; /* of the outermost range */
+    int64_t top_ns;    /* when that began */
     struct map usages;
 };
 
-/* A rank, as the analysis follows it. */
+/* A rank, as the analysis follows it. Windows are in aligned time, and less the view's holes. */
 struct track {
-    struct rank_sums *sums;
-    uint32_t index;
-    /* In aligned time, and less the holes of its view. */
-    struct window shown;   /* by the report */
-    struct window working; /* the part of that between MPI_Init and MPI_Finalize */
-    bool has_holes;
-    int64_t end_ns;      /* of its work, whatever the report shows */
     struct lane **lanes; /* by thread; NULL until it does something */
     uint32_t lane_count;
+    bool has_holes, is_reported;
+    struct place *places;
+    struct window plain;   /* where all time counts: `working`, unless that has holes */
+    struct window shown;   /* by the report */
+    struct window working; /* the part of that between MPI_Init and MPI_Finalize */
+    int64_t end_ns;        /* of its work, whatever the report shows */
+    struct rank_sums *sums;
+    uint32_t index;
+    int world_rank;
     struct lane *main;
+    struct map betweens; /* the deeds of its work outside ranges, by the two sites */
 };
 
 struct observation {
@@ -44,8 +49,10 @@ struct observation {
     struct trail trail;
     struct comparison comparison;
     uint64_t stretches;
-    bool call_is_shown; /* the one that has just begun */
     struct moment last_gpu_work;
+    /* Of the MPI call that has just begun; no place if the report does not show it. */
+    struct place *place;
+    const struct track *track;
 };
 
 void track_init(struct track *track, struct rank_sums *sums, uint32_t index);
@@ -64,81 +71,76 @@ ALWAYS_INLINE int64_t track_time_ns(const struct track *track, struct window win
                                       : to_ns - from_ns;
 }
 
-struct lane *lane_new(struct observation *observation, struct track *track, uint32_t thread);
+struct lane *lane_new(struct observation *observation, struct track *track,
+                      const struct moment *first);
 
 ALWAYS_INLINE struct lane *lane_of(struct observation *observation, struct track *track,
-                                   uint32_t thread)
+                                   const struct moment *moment)
 {
-    return likely(thread < track->lane_count && track->lanes[thread])
-               ? track->lanes[thread]
-               : lane_new(observation, track, thread);
+    return likely(moment->thread < track->lane_count && track->lanes[moment->thread])
+               ? track->lanes[moment->thread]
+               : lane_new(observation, track, moment);
 }
 
-ALWAYS_INLINE uint32_t extend_chain(struct observation *observation, uint32_t token,
-                                    uint32_t activity, uint32_t rank, int64_t ns)
+ALWAYS_INLINE uint32_t extend_chain(struct observation *observation, uint32_t token, uint32_t deed,
+                                    int64_t ns)
 {
-    if (unlikely(ns <= 0))
-        return token;
-    observation->comparison.allowance += 4;
-    return trail_add(&observation->trail, (struct step){token, activity, rank, ns});
+    return likely(ns > 0) ? trail_add(&observation->trail, (struct step){token, deed, ns}) : token;
 }
 
-/* Adds the time up to `ns` to the lane's usage, and returns the part of it that counts. */
-ALWAYS_INLINE int64_t lane_use(const struct track *track, struct lane *lane, int64_t ns)
+ALWAYS_INLINE bool is_plain(const struct track *track, int64_t from_ns, int64_t to_ns)
 {
-    int64_t working_ns = track_time_ns(track, track->working, lane->ns, ns);
-    uint64_t mpi_ns = lane->calls_open ? (uint64_t)working_ns : 0;
-    lane->run.mpi_ns += mpi_ns;
-    if (lane->top) {
-        lane->top->ns += (uint64_t)working_ns;
-        lane->top->mpi_ns += mpi_ns;
-    }
-    lane->ns = ns;
-    return working_ns;
+    return likely(from_ns >= track->plain.from_ns && to_ns < track->plain.to_ns);
 }
 
-/* The lane goes on with what it is doing until `ns`. */
+ALWAYS_INLINE int64_t working_ns(const struct track *track, int64_t from_ns, int64_t to_ns)
+{
+    return is_plain(track, from_ns, to_ns) ? to_ns - from_ns
+                                           : track_time_ns(track, track->working, from_ns, to_ns);
+}
+
+/* Puts what does not count of a stretch of time onto the chain, and returns the rest. */
+int64_t chain_hidden_time(struct observation *observation, const struct track *track,
+                          uint32_t *token, int64_t from_ns, int64_t to_ns);
+
+/* The lane goes on with what it is doing until `ns`, which is no earlier than where it stands. */
 ALWAYS_INLINE void lane_advance(struct observation *observation, const struct track *track,
-                                struct lane *lane, int64_t ns)
+                                struct lane *lane, int64_t to_ns)
 {
-    int64_t whole_ns = ns - lane->ns;
-    if (unlikely(whole_ns <= 0))
-        return;
-    int64_t working_ns = lane_use(track, lane, ns);
-    if (unlikely(working_ns < whole_ns))
-        lane->token = extend_chain(observation, lane->token, ACTIVITY_HIDDEN, track->index,
-                                   whole_ns - working_ns);
-    struct place *place = lane->calls_open ? lane->call : lane->range;
-    if (!place) {
-        lane->loose_ns += working_ns;
-        return;
-    }
-    place->working_ns += (uint64_t)working_ns;
-    if (place->stretch == lane->stretch) {
-        observation->trail.steps[place->step].ns += working_ns;
-    } else if (working_ns > 0) {
-        place->stretch = lane->stretch;
-        place->step = lane->token = extend_chain(observation, lane->token, place->activity->index,
-                                                 track->index, working_ns);
+    int64_t ns = is_plain(track, lane->ns, to_ns)
+                     ? to_ns - lane->ns
+                     : chain_hidden_time(observation, track, &lane->token, lane->ns, to_ns);
+    lane->ns = to_ns;
+    struct place *range = lane->range;
+    if (lane->calls_open) {
+        lane->call->working_ns += (uint64_t)ns;
+        lane->token = extend_chain(observation, lane->token, lane->call->deed, ns);
+    } else if (!range) {
+        lane->loose_ns += ns;
+    } else if (range->stretch == lane->stretch) {
+        observation->trail.steps[range->step].ns += ns;
+    } else if (ns > 0) {
+        range->stretch = lane->stretch;
+        range->step = lane->token = extend_chain(observation, lane->token, range->deed, ns);
     }
 }
+
+uint32_t deed_between(struct observation *observation, struct track *track, const struct site *from,
+                      const struct site *to);
 
 /* Makes the lane's chain whole, for others to take up. `next` is the MPI call that it has come to,
  * or NULL. */
-ALWAYS_INLINE uint32_t lane_publish(struct observation *observation, const struct track *track,
+ALWAYS_INLINE uint32_t lane_publish(struct observation *observation, struct track *track,
                                     struct lane *lane, struct place *next)
 {
-    if (lane->loose_ns) {
-        uint32_t between = next && next->last_site == lane->last_site ? next->last_between : 0;
-        if (unlikely(!between))
-            between = activity_between(&observation->causes->activities, lane->last_site,
-                                       next ? next->activity->site : NULL)
-                          ->index;
-        if (next) {
+    if (lane->loose_ns > 0) {
+        if (next && unlikely(next->last_site != lane->last_site || !next->last_between)) {
             next->last_site = lane->last_site;
-            next->last_between = between;
+            next->last_between = deed_between(observation, track, lane->last_site, next->site);
         }
-        lane->token = extend_chain(observation, lane->token, between, track->index, lane->loose_ns);
+        uint32_t deed =
+            next ? next->last_between : deed_between(observation, track, lane->last_site, NULL);
+        lane->token = extend_chain(observation, lane->token, deed, lane->loose_ns);
         lane->loose_ns = 0;
     }
     lane->stretch = ++observation->stretches;
@@ -146,21 +148,26 @@ ALWAYS_INLINE uint32_t lane_publish(struct observation *observation, const struc
 }
 
 /* It takes up the chain that ends at `moment`. */
-ALWAYS_INLINE void lane_follow(struct observation *observation, const struct track *track,
-                               struct lane *lane, const struct moment *moment)
+ALWAYS_INLINE void lane_follow(struct observation *observation, struct lane *lane,
+                               const struct moment *moment)
 {
-    /* A lane that was polling is past that time already. */
-    int64_t lag_ns = lane->ns - moment->ns;
-    if (likely(lag_ns < 0))
-        lane_use(track, lane, moment->ns);
-    lane->token = moment->token;
+    /* A lane that was polling may be past that time already. */
+    int64_t lag_ns = lane->call ? lane->ns - moment->ns : 0;
+    lane->token = unlikely(lag_ns > 0)
+                      ? extend_chain(observation, moment->token, lane->call->deed, lag_ns)
+                      : moment->token;
+    lane->ns = MAX(lane->ns, moment->ns);
     lane->loose_ns = 0;
     lane->stretch = ++observation->stretches;
-    if (unlikely(lag_ns > 0))
-        lane->token = extend_chain(observation, lane->token,
-                                   lane->call ? lane->call->activity->index : ACTIVITY_HIDDEN,
-                                   track->index, lag_ns);
 }
 
-void lane_push(const struct track *track, struct lane *lane, uint32_t path, bool is_range);
-void lane_pop(const struct track *track, struct lane *lane, uint32_t path);
+/* Brings its time in MPI up to where it stands. */
+ALWAYS_INLINE void lane_count_call(const struct track *track, struct lane *lane)
+{
+    if (lane->calls_open)
+        lane->run.mpi_ns += (uint64_t)working_ns(track, lane->call_ns, lane->ns);
+    lane->call_ns = lane->ns;
+}
+
+void lane_push(const struct track *track, struct lane *lane, struct place *place, bool is_range);
+void lane_pop(const struct track *track, struct lane *lane, const struct place *place);

@@ -1,30 +1,23 @@
 /* Follows the replay, and adds up all that the tables of causes show. */
 #include "analysis/causes/lanes.h"
 
-ALWAYS_INLINE bool is_reported(const struct track *track)
-{
-    return track->sums->report_index != NOT_REPORTED;
-}
-
-ALWAYS_INLINE bool is_shown(const struct track *track, int64_t ns)
-{
-    return is_reported(track) && track_time_ns(track, track->shown, ns, ns + 1) > 0;
-}
+/* For comparing chains, between two pauses: some for each step of the replay. */
+enum {
+    ALLOWANCE_STEPS = 4 * PAUSE_STEPS
+};
 
 ALWAYS_INLINE struct place *place_of(const struct track *track, const struct moment *moment)
 {
-    return &track->sums->places[moment->path];
+    return &track->places[moment->path];
 }
 
 /* GPU work */
 
 static uint32_t chain_gpu_time(struct observation *observation, const struct track *track,
-                               struct moment from, int64_t to_ns, uint32_t activity)
+                               struct moment from, int64_t to_ns, uint32_t deed)
 {
-    int64_t working_ns = track_time_ns(track, track->working, from.ns, to_ns);
-    from.token = extend_chain(observation, from.token, ACTIVITY_HIDDEN, track->index,
-                              to_ns - from.ns - working_ns);
-    return extend_chain(observation, from.token, activity, track->index, working_ns);
+    int64_t ns = chain_hidden_time(observation, track, &from.token, from.ns, to_ns);
+    return extend_chain(observation, from.token, deed, ns);
 }
 
 static void cover_gpu_time(const struct track *track, const struct node *range, enum gpu_use use,
@@ -38,22 +31,23 @@ static void cover_gpu_time(const struct track *track, const struct node *range, 
     }
 }
 
-static void begin_gpu_work(struct observation *observation, const struct track *track,
-                           struct interval *work)
+static uint32_t begin_gpu_work(struct observation *observation, const struct track *track,
+                               const struct interval *work)
 {
-    work->start.token =
-        chain_gpu_time(observation, track, work->after, work->start.ns, ACTIVITY_QUEUE);
-    struct node *node = place_of(track, &work->start)->activity->node;
+    const struct node *node = place_of(track, &work->start)->activity->node;
     cover_gpu_time(track, NULL, node->entry->use, work);
-    if (node->parent && !entry_is_mpi(node_top(node)->entry))
-        cover_gpu_time(track, node_top(node), node->entry->use, work);
+    const struct node *top = node_top(node);
+    if (top != node && !entry_is_mpi(top->entry))
+        cover_gpu_time(track, top, node->entry->use, work);
+    return chain_gpu_time(observation, track, work->after, work->start.ns,
+                          track->sums->first_deed + ACTIVITY_QUEUE);
 }
 
 static uint32_t launches(void *context, const struct moment *moment)
 {
     struct observation *observation = context;
     struct track *track = &observation->tracks[moment->rank];
-    struct lane *lane = lane_of(observation, track, moment->thread);
+    struct lane *lane = lane_of(observation, track, moment);
     lane_advance(observation, track, lane, moment->ns);
     return lane_publish(observation, track, lane, NULL);
 }
@@ -61,15 +55,14 @@ static uint32_t launches(void *context, const struct moment *moment)
 /* Threads */
 
 /* A join leaves no trace. MPI_Finalize, at least, comes after every thread's last call. */
-NOINLINE static void join_threads(struct observation *observation, const struct track *track,
-                                  struct lane *lane)
+static void join_threads(struct observation *observation, struct track *track, struct lane *lane)
 {
     for (uint32_t thread = 0; thread < track->lane_count; thread++) {
         struct lane *other = track->lanes[thread];
-        if (other && other->last_call_ns > lane->ns) {
+        if (other && other->call && other->call_ns > lane->ns) {
             struct moment end = {.ns = other->ns,
                                  .token = lane_publish(observation, track, other, NULL)};
-            lane_follow(observation, track, lane, &end);
+            lane_follow(observation, lane, &end);
         }
     }
 }
@@ -78,38 +71,57 @@ NOINLINE static void join_threads(struct observation *observation, const struct 
 static void count_polls(const struct track *track, struct lane *lane, const struct interval *polls)
 {
     double share = (double)polls->busy_ns / (double)(polls->end_ns - polls->start.ns);
-    uint64_t ns = (uint64_t)(share * (double)track_time_ns(track, track->working, polls->start.ns,
-                                                           polls->end_ns));
+    uint64_t ns = (uint64_t)(share * (double)working_ns(track, polls->start.ns, polls->end_ns));
     lane->run.mpi_ns += ns;
-    if (lane->top)
-        lane->top->mpi_ns += ns;
+    place_of(track, &polls->start)->working_ns += ns;
 }
 
-static void begins(void *context, struct interval *interval)
+ALWAYS_INLINE uint32_t begin_call(struct observation *observation, struct track *track,
+                                  struct lane *lane, const struct moment *start)
+{
+    struct place *place = place_of(track, start);
+    bool is_shown = is_plain(track, start->ns, start->ns) ||
+                    track_time_ns(track, track->shown, start->ns, start->ns + 1) > 0;
+    observation->place = is_shown && track->is_reported ? place : NULL;
+    observation->track = track;
+    lane_count_call(track, lane);
+    lane->call = place;
+    lane->calls_open++;
+    return lane_publish(observation, track, lane, place);
+}
+
+NOINLINE static uint32_t begin_any(struct observation *observation, struct track *track,
+                                   const struct interval *interval)
+{
+    if (interval->kind == INTERVAL_GPU)
+        return begin_gpu_work(observation, track, interval);
+    const struct moment *start = &interval->start;
+    struct lane *lane = lane_of(observation, track, start);
+    if (unlikely(start->ns == track->end_ns))
+        join_threads(observation, track, lane);
+    lane_advance(observation, track, lane, start->ns);
+    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA) {
+        lane_push(track, lane, place_of(track, start), interval->kind == INTERVAL_RANGE);
+        return interval->kind == INTERVAL_CUDA ? lane_publish(observation, track, lane, NULL) : 0;
+    }
+    if (interval->kind == INTERVAL_MPI || interval->is_spin)
+        return begin_call(observation, track, lane, start);
+    count_polls(track, lane, interval);
+    return 0;
+}
+
+static uint32_t begins(void *context, const struct interval *interval)
 {
     struct observation *observation = context;
-    struct track *track = &observation->tracks[interval->start.rank];
-    if (unlikely(interval->kind == INTERVAL_GPU)) {
-        begin_gpu_work(observation, track, interval);
-        return;
-    }
-    struct lane *lane = lane_of(observation, track, interval->start.thread);
-    if (unlikely(interval->start.ns == track->end_ns))
-        join_threads(observation, track, lane);
-    lane_advance(observation, track, lane, interval->start.ns);
-    struct place *place = place_of(track, &interval->start);
-    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA) {
-        lane_push(track, lane, interval->start.path, interval->kind == INTERVAL_RANGE);
-        if (interval->kind == INTERVAL_CUDA)
-            interval->start.token = lane_publish(observation, track, lane, NULL);
-    } else if (likely(interval->kind == INTERVAL_MPI) || interval->is_spin) {
-        interval->start.token = lane_publish(observation, track, lane, place);
-        lane->call = place;
-        lane->calls_open++;
-        observation->call_is_shown = is_shown(track, interval->start.ns);
-    } else {
-        count_polls(track, lane, interval);
-    }
+    const struct moment *start = &interval->start;
+    struct track *track = &observation->tracks[start->rank];
+    struct lane *lane = start->thread < track->lane_count ? track->lanes[start->thread] : NULL;
+    /* Nearly every call comes this way, where the compiler drops the tests that were made here. */
+    if (unlikely(interval->kind != INTERVAL_MPI || !lane || lane->calls_open ||
+                 !is_plain(track, lane->ns, start->ns)))
+        return begin_any(observation, track, interval);
+    lane_advance(observation, track, lane, start->ns);
+    return begin_call(observation, track, lane, start);
 }
 
 ALWAYS_INLINE int64_t count_wait(struct observation *observation, const struct track *track,
@@ -117,7 +129,7 @@ ALWAYS_INLINE int64_t count_wait(struct observation *observation, const struct t
 {
     const struct wait *wait = &interval->wait;
     struct rank_sums *sums = track->sums;
-    if (!is_reported(track))
+    if (!track->is_reported)
         return 0;
     if (observation->listener.waited && interval->kind != INTERVAL_GPU)
         observation->listener.waited(
@@ -137,7 +149,7 @@ static uint32_t end_gpu_work(struct observation *observation, const struct track
         count_wait(observation, track, work);
     uint32_t token =
         chain_gpu_time(observation, track, work->wait.kind ? work->wait.until : work->start,
-                       work->end_ns, place_of(track, &work->start)->activity->index);
+                       work->end_ns, place_of(track, &work->start)->deed);
     if (work->end_ns > observation->last_gpu_work.ns && work->end_ns <= track->end_ns)
         observation->last_gpu_work = (struct moment){.ns = work->end_ns, .token = token};
     return token;
@@ -150,41 +162,52 @@ static void end_range(struct observation *observation, const struct track *track
     if (unlikely(range->wait.kind) && !lane->calls_open) {
         const struct wait *wait = &range->wait;
         count_wait(observation, track, range);
-        uint64_t ns = (uint64_t)track_time_ns(track, track->working, wait->from.ns, wait->until.ns);
-        lane->run.gpu_wait_ns += ns;
-        if (lane->top)
-            lane->top->gpu_wait_ns += ns;
-        lane_follow(observation, track, lane, &wait->until);
+        lane->run.gpu_wait_ns += (uint64_t)working_ns(track, wait->from.ns, wait->until.ns);
+        lane_follow(observation, lane, &wait->until);
     }
     lane_advance(observation, track, lane, range->end_ns);
-    lane_pop(track, lane, range->start.path);
+    lane_pop(track, lane, place_of(track, &range->start));
 }
 
 ALWAYS_INLINE void end_call(struct observation *observation, const struct track *track,
                             struct lane *lane, const struct interval *call)
 {
-    struct place *place = place_of(track, &call->start);
-    if (call->wait.kind) {
-        place->wait_ns += (uint64_t)count_wait(observation, track, call);
-        lane_follow(observation, track, lane, &call->wait.until);
-    }
     lane_advance(observation, track, lane, call->end_ns);
+    lane_count_call(track, lane);
     lane->calls_open--;
-    lane->last_site = place->activity->site;
-    lane->last_call_ns = call->end_ns;
+    lane->last_site = place_of(track, &call->start)->site;
+}
+
+NOINLINE static uint32_t end_any(struct observation *observation, const struct track *track,
+                                 const struct interval *interval)
+{
+    if (interval->kind == INTERVAL_GPU)
+        return end_gpu_work(observation, track, interval);
+    struct lane *lane = track->lanes[interval->start.thread];
+    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA) {
+        end_range(observation, track, lane, interval);
+    } else if (interval->kind == INTERVAL_MPI || interval->is_spin) {
+        if (interval->wait.kind) {
+            place_of(track, &interval->start)->wait_ns +=
+                (uint64_t)count_wait(observation, track, interval);
+            lane_follow(observation, lane, &interval->wait.until);
+        }
+        end_call(observation, track, lane, interval);
+    }
+    return 0;
 }
 
 static uint32_t ends(void *context, const struct interval *interval)
 {
     struct observation *observation = context;
     const struct track *track = &observation->tracks[interval->start.rank];
-    if (unlikely(interval->kind == INTERVAL_GPU))
-        return end_gpu_work(observation, track, interval);
+    if (interval->kind != INTERVAL_MPI || interval->wait.kind)
+        return end_any(observation, track, interval);
     struct lane *lane = track->lanes[interval->start.thread];
-    if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA)
-        end_range(observation, track, lane, interval);
-    else if (likely(interval->kind == INTERVAL_MPI) || interval->is_spin)
-        end_call(observation, track, lane, interval);
+    if (unlikely(!lane->calls_open || !is_plain(track, lane->ns, interval->end_ns) ||
+                 !is_plain(track, lane->call_ns, interval->end_ns)))
+        return end_any(observation, track, interval);
+    end_call(observation, track, lane, interval);
     return 0;
 }
 
@@ -196,30 +219,36 @@ ALWAYS_INLINE void add_traffic(struct traffic *traffic, int64_t bytes)
     traffic->bytes += (uint64_t)bytes;
 }
 
-static void take_row(void *context, const struct moment *call, const struct mpi_row *row, int peer)
+NOINLINE static void count_traffic(const struct observation *observation, const struct mpi_row *row,
+                                   const struct membership *comm)
 {
-    struct observation *observation = context;
     struct causes *causes = observation->causes;
-    uint16_t flags = row->event.flags;
-    if (!observation->call_is_shown || row->bytes < 0 ||
-        flags & (FLAG_FAILED | FLAG_CANCELLED | FLAG_FREES | FLAG_UNFINISHED))
-        return;
-    bool is_sent = (flags & (FLAG_SEND | FLAG_COMPLETES)) == FLAG_SEND;
-    bool is_received = (flags & (FLAG_RECEIVE | FLAG_POSTS)) == FLAG_RECEIVE;
-    if (!row->bytes && !((is_sent || is_received) && row->peer >= 0))
-        return;
-    const struct rank_sums *sums = &causes->ranks[call->rank];
-    struct place *place = &sums->places[call->path];
+    struct place *place = observation->place;
     if (unlikely(!place->sizes)) {
         struct traffic **sizes = &causes->sizes[place->activity->node->entry->index];
         place->sizes = *sizes = *sizes ? *sizes : g_new0(struct traffic, SIZE_CLASSES);
     }
     add_traffic(&place->sizes[row->bytes ? g_bit_storage((gulong)row->bytes) : 0], row->bytes);
-    if (is_sent && peer >= 0) {
-        struct key key = {(uint64_t)sums->rank->process.rank, (uint64_t)peer};
+    int peer = row->event.flags & FLAG_SEND && comm ? world_rank(comm, row->peer) : -1;
+    if (peer >= 0) {
+        struct key key = {(uint64_t)observation->track->world_rank, (uint64_t)peer};
         struct pair_sum *pair = map_obtain(&causes->pairs, key, sizeof *pair);
         add_traffic(&pair->traffic, row->bytes);
     }
+}
+
+/* A message counts where the summary counts its bytes, even if it has none. */
+static void take_row(void *context, const struct mpi_row *row, const struct membership *comm)
+{
+    const struct observation *observation = context;
+    uint16_t flags = row->event.flags;
+    bool counts = row->bytes > 0 ||
+                  (row->bytes == 0 && row->peer >= 0 &&
+                   ((flags & (FLAG_SEND | FLAG_COMPLETES)) == FLAG_SEND ||
+                    (flags & (FLAG_RECEIVE | FLAG_POSTS)) == FLAG_RECEIVE) &&
+                   !(flags & (FLAG_FAILED | FLAG_CANCELLED | FLAG_FREES | FLAG_UNFINISHED)));
+    if (counts && observation->place)
+        count_traffic(observation, row, comm);
 }
 
 /* The whole */
@@ -242,7 +271,8 @@ static void visit_tokens(void *holder, token_visit *visit, void *context)
 static void pauses(void *context)
 {
     struct observation *observation = context;
-    trail_compact(&observation->trail, visit_tokens, observation);
+    observation->comparison.allowance += ALLOWANCE_STEPS;
+    trail_compact(&observation->trail, observation->causes->deeds->len, visit_tokens, observation);
 }
 
 /* The critical path ends with the rank that works longest, on its thread or GPU that does. */
@@ -261,8 +291,8 @@ static uint32_t find_last_step(struct observation *observation)
         if (last->lanes[thread] && last->lanes[thread]->ns > lane->ns)
             lane = last->lanes[thread];
     if (observation->last_gpu_work.ns > lane->ns && observation->last_gpu_work.ns <= last->end_ns)
-        lane_follow(observation, last, lane, &observation->last_gpu_work);
-    lane_advance(observation, last, lane, last->end_ns);
+        lane_follow(observation, lane, &observation->last_gpu_work);
+    lane_advance(observation, last, lane, MAX(lane->ns, last->end_ns));
     return lane_publish(observation, last, lane, NULL);
 }
 
@@ -272,12 +302,13 @@ static void sum_critical_path(struct observation *observation)
     for (uint32_t token = find_last_step(observation); token;) {
         const struct step *step = &observation->trail.steps[token];
         token = step->before;
-        if (step->activity == ACTIVITY_HIDDEN)
+        struct deed deed = deed_at(causes, step->deed);
+        if (deed.activity == ACTIVITY_HIDDEN)
             continue;
-        struct path_sum *sum = map_obtain(&causes->critical_path,
-                                          (struct key){step->activity, step->rank}, sizeof *sum);
+        struct path_sum *sum =
+            map_obtain(&causes->critical_path, (struct key){deed.activity, deed.rank}, sizeof *sum);
         sum->ns += (uint64_t)step->ns;
-        causes->ranks[step->rank].critical_ns += (uint64_t)step->ns;
+        causes->ranks[deed.rank].critical_ns += (uint64_t)step->ns;
         causes->critical_ns += (uint64_t)step->ns;
     }
 }
@@ -290,6 +321,7 @@ bool causes_observe(struct causes *causes, struct report *report)
         .listener = report->listener,
         .replay = replay_new(report->trace, causes->job, causes->clocks, REPLAY_ALL),
         .tracks = tracks,
+        .comparison.allowance = 64 * (uint64_t)ALLOWANCE_STEPS,
         .last_gpu_work.ns = INT64_MIN,
     };
     if (!observation.replay)

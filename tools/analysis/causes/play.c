@@ -1,12 +1,12 @@
-/* The replay's loop. The rank that is furthest behind runs until it needs something that another
- * has yet to do. If that is still missing when all others have caught up, it will never come. */
-#include "analysis/causes/engine.h"
+/* The replay's loop. A rank runs until it needs something that another has yet to do, and goes on
+ * when that is done. When none can run, the one that is furthest behind gives up waiting: what it
+ * needs would have come by now. */
+#include "analysis/causes/channels.h"
 #include "common/progress.h"
 
 enum {
     /* How far a rank runs ahead unasked, which bounds the messages in flight. */
     TURN_STEPS = 256,
-    PAUSE_STEPS = 16384,
     /* A thread that polls more often than this is doing nothing else. */
     SPIN_GAP_NS = 1000,
     SPIN_END_NS = 20000,
@@ -14,39 +14,27 @@ enum {
 
 #define FINISHED INT64_MAX
 
-/* Whether no other player is behind `ns`. */
-ALWAYS_INLINE bool is_due(const struct replay *replay, int64_t ns)
-{
-    const struct heap *schedule = &replay->schedule;
-    return (schedule->count < 2 || schedule->items[1].ns >= ns) &&
-           (schedule->count < 3 || schedule->items[2].ns >= ns);
-}
-
 /* Beginning */
 
-static void find_next_source(struct player *player)
+ALWAYS_INLINE void find_next_source(struct player *player)
 {
-    int64_t first_ns = INT64_MAX;
-    for (int source = 0; source < SOURCES; source++) {
-        struct stream *stream = player->sources[source];
-        const struct event *row = stream ? stream_peek(stream) : NULL;
-        int64_t ns = row ? ordering_ns((struct ordering){stream->table, stream->order}, row) : 0;
-        if (row && ns < first_ns) {
-            first_ns = ns;
-            player->next_source = source;
+    int64_t first_ns = FINISHED;
+    for (struct stream **source = player->sources; *source; source++) {
+        const struct event *row = stream_peek(*source);
+        struct ordering by = {(*source)->table, (*source)->order};
+        if (row && held_in_limit(ordering_ns(by, row)) < first_ns) {
+            first_ns = held_in_limit(ordering_ns(by, row));
+            player->next_source = *source;
         }
     }
-    player->next_source_ns = first_ns == INT64_MAX ? INT64_MAX : player_time_ns(player, first_ns);
+    player->next_source_ns = first_ns == FINISHED ? FINISHED : player_time_ns(player, first_ns);
 }
 
 ALWAYS_INLINE struct task *task_of_row(struct replay *replay, struct player *player,
                                        enum interval_kind kind, int64_t start_ns,
                                        const struct event *row)
 {
-    struct task *task =
-        task_new(replay, kind, player_reach(player, start_ns, row), player_end_ns(player, row));
-    heap_add(&player->agenda, &task->position, task->interval.end_ns);
-    return task;
+    return task_new(replay, kind, player_reach(player, start_ns, row), player_end_ns(player, row));
 }
 
 /* The thread's spin, if that has lasted until about `ns`. It may lose its core between two polls.
@@ -60,7 +48,8 @@ static struct spin *spin_until(const struct player *player, uint32_t thread, int
                : NULL;
 }
 
-static void begin_polls(struct replay *replay, struct player *player, const struct poll_row *row)
+static struct task *begin_polls(struct replay *replay, struct player *player,
+                                const struct poll_row *row)
 {
     struct task *task =
         task_of_row(replay, player, INTERVAL_POLLS, player->next_source_ns, &row->event);
@@ -71,7 +60,7 @@ static void begin_polls(struct replay *replay, struct player *player, const stru
     run->busy_ns = (int64_t)(span_ns - between_ns);
     task_begin(replay, task);
     if (!run->is_spin)
-        return;
+        return task;
     struct spin *spin = spin_until(player, run->start.thread, run->start.ns);
     if (!spin) {
         spin = map_obtain(&player->spins, (struct key){0, run->start.thread}, sizeof *spin);
@@ -79,33 +68,40 @@ static void begin_polls(struct replay *replay, struct player *player, const stru
         spin->until_ns = run->end_ns;
     }
     spin->until_ns = MAX(spin->until_ns, run->end_ns);
+    return task;
 }
 
-static void begin_range(struct replay *replay, struct player *player, const struct event *row)
+ALWAYS_INLINE struct task *begin_range(struct replay *replay, struct player *player,
+                                       const struct event *row)
 {
-    if (row->flags & FLAG_DETACHED)
-        return;
-    enum role_kind role = player->roles[row->path]->kind;
+    if (unlikely(row->flags & FLAG_DETACHED))
+        return NULL;
+    enum role_kind role = player->roles[row->path].kind;
     if (unlikely(role == ROLE_GROUP_START || role == ROLE_GROUP_END))
         gpu_take_range(player, row);
-    task_begin(replay,
-               task_of_row(replay, player, role >= ROLE_CUDA ? INTERVAL_CUDA : INTERVAL_RANGE,
-                           player->next_source_ns, row));
+    struct task *task =
+        task_of_row(replay, player, role >= ROLE_CUDA ? INTERVAL_CUDA : INTERVAL_RANGE,
+                    player->next_source_ns, row);
+    task_begin(replay, task);
+    return task;
 }
 
-static void begin_other(struct replay *replay, struct player *player)
+/* Returns the task that has begun, if any. */
+static struct task *begin_other(struct replay *replay, struct player *player)
 {
-    struct stream *stream = player->sources[player->next_source];
+    struct stream *stream = player->next_source;
     const struct event *row = stream_next(stream);
+    struct task *task = NULL;
     if (stream->table == TABLE_RANGES)
-        begin_range(replay, player, row);
+        task = begin_range(replay, player, row);
     else if (stream->table == TABLE_POLLS)
-        begin_polls(replay, player, (const struct poll_row *)row);
+        task = begin_polls(replay, player, (const struct poll_row *)row);
     else if (stream->table == TABLE_NCCL)
         gpu_take_nccl(replay, player, (const struct nccl_row *)row);
     else
         gpu_launch(replay, player, stream->table, row);
     find_next_source(player);
+    return task;
 }
 
 /* A hole's rows are taken account of as soon as the last call before it has been. */
@@ -118,8 +114,8 @@ ALWAYS_INLINE void find_next_call(struct replay *replay, struct player *player,
     player->next_call_ns = row ? player_time_ns(player, own_ns) : INT64_MAX;
 }
 
-ALWAYS_INLINE void begin_call(struct replay *replay, struct player *player,
-                              const struct mpi_row *row)
+ALWAYS_INLINE struct task *begin_call(struct replay *replay, struct player *player,
+                                      const struct mpi_row *row)
 {
     const struct event call = row->event;
     struct task *task = task_of_row(replay, player, INTERVAL_MPI, player->next_call_ns, &call);
@@ -133,11 +129,15 @@ ALWAYS_INLINE void begin_call(struct replay *replay, struct player *player,
     }
     do {
         lookahead_skip(&player->calls);
+        if (replay->observer.row)
+            replay->observer.row(replay->observer.context, row,
+                                 context_of(player, row->comm)->membership);
         call_take_row(replay, player, task, row);
         row = lookahead_peek(&player->calls);
     } while (row && row->event.flags & FLAG_EXTRA && row->event.start_ns == call.start_ns &&
              row->event.thread == call.thread);
     find_next_call(replay, player, row);
+    return task;
 }
 
 /* Such a collective must be entered in order of time: a member that leaves early waits for the
@@ -146,44 +146,38 @@ ALWAYS_INLINE bool may_be_left_early(const struct player *player, const struct m
 {
     if (likely((row->event.flags & (FLAG_COLLECTIVE | FLAG_COMPLETES)) != FLAG_COLLECTIVE))
         return false;
-    enum role_kind role = player->roles[row->event.path]->kind;
+    enum role_kind role = player->roles[row->event.path].kind;
     return role != ROLE_ALL_TO_ALL && role != ROLE_BARRIER;
 }
 
 /* Ending */
 
-/* Whether the task is to wait longer for an operation, and if so until when. */
-ALWAYS_INLINE bool postpone(struct replay *replay, struct player *player, struct task *task,
-                            enum readiness readiness, int64_t *until_ns)
+/* Returns until when the task waits for its first operation; the horizon or less if it does not. */
+ALWAYS_INLINE int64_t patience_ns(struct replay *replay, struct player *player, struct task *task)
 {
-    *until_ns = task->interval.end_ns;
-    if (task->stage == TASK_RUNNING) {
-        task->stage = TASK_DELAYED;
-        if (!is_due(replay, *until_ns))
-            return true;
-    }
-    if (readiness == READY_IN_TURN || task->stage == TASK_OVERDUE)
-        return false;
-    task->stage = TASK_OVERDUE;
-    if (task->awaited->kind == OP_COLLECTIVE)
-        collective_sleep(player, task->awaited->instance);
-    else
-        player->sleeps_on = task->awaited;
-    *until_ns += replay->slack_ns;
-    return true;
+    enum readiness readiness = task->awaited->kind == OP_COLLECTIVE
+                                   ? collective_readiness(replay, task->awaited)
+                                   : message_readiness(replay, player, task);
+    if (likely(readiness == READY) || task->is_unfinished)
+        return INT64_MIN;
+    return task->interval.end_ns + 1 + (readiness == NOT_READY ? replay->slack_ns : 0);
 }
 
 ALWAYS_INLINE bool finish_operations(struct replay *replay, struct player *player,
                                      struct task *task, int64_t *until_ns)
 {
     while (task->awaited) {
-        bool is_collective = task->awaited->kind == OP_COLLECTIVE;
-        enum readiness readiness = unlikely(task->is_unfinished) ? READY
-                                   : is_collective ? collective_readiness(replay, task->awaited)
-                                                   : message_readiness(replay, player, task);
-        if (readiness != READY && postpone(replay, player, task, readiness, until_ns))
-            return false;
+        int64_t ns = patience_ns(replay, player, task);
         struct operation *operation = task->awaited;
+        bool is_collective = operation->kind == OP_COLLECTIVE;
+        if (ns > replay->horizon_ns) {
+            if (is_collective)
+                collective_sleep(player, operation->instance);
+            else
+                (operation->sleeper = player)->sleeps_on = operation;
+            *until_ns = ns;
+            return false;
+        }
         task->awaited = operation->next_awaited;
         if (is_collective)
             collective_finish(replay, task->is_unfinished ? NULL : task, operation);
@@ -191,56 +185,69 @@ ALWAYS_INLINE bool finish_operations(struct replay *replay, struct player *playe
             message_abandon(replay, operation);
         else
             message_finish(replay, task, operation);
-        if (unlikely(task->stage == TASK_OVERDUE) && readiness == READY)
-            task->stage = TASK_DELAYED;
     }
     return true;
 }
 
 /* False if it has to wait. */
-ALWAYS_INLINE bool end_task(struct replay *replay, struct player *player, int64_t *until_ns)
+ALWAYS_INLINE bool end_task(struct replay *replay, struct player *player, struct task *task,
+                            int64_t *until_ns)
 {
-    struct task *task = (struct task *)player->agenda.items[0].object;
     struct interval *interval = &task->interval;
-    if (unlikely(task->stage == TASK_LAUNCHED)) {
-        int64_t ns = gpu_start(replay, player, task);
-        heap_replace_first(&player->agenda, (struct heap_item){ns, &task->position});
-        return true;
-    }
     interval->end_ns = MAX(interval->end_ns, player->now_ns);
     if (!finish_operations(replay, player, task, until_ns))
         return false;
     player->now_ns = interval->end_ns;
-    if (interval->kind == INTERVAL_CUDA)
+    if (unlikely(interval->kind == INTERVAL_CUDA))
         gpu_explain(player, task);
     uint32_t token =
         replay->observer.ends ? replay->observer.ends(replay->observer.context, interval) : 0;
-    if (interval->kind == INTERVAL_GPU)
+    if (unlikely(interval->kind == INTERVAL_GPU))
         gpu_end(player, task, token);
-    heap_remove_first(&player->agenda);
     pool_give(&replay->tasks, task);
     return true;
 }
 
-/* Returns when the player is to go on. */
-static int64_t take_turn(struct replay *replay, struct player *player, size_t *steps)
+/* Returns when the player is to go on, unless it is woken first. */
+static int64_t take_turn(struct replay *replay, struct player *player)
 {
-    player->sleeps_on = NULL;
-    for (size_t last = *steps + TURN_STEPS;; ++*steps) {
+    struct heap *agenda = &player->agenda;
+    for (;;) {
         int64_t begin_ns = MIN(player->next_call_ns, player->next_source_ns);
-        int64_t end_ns = heap_first_ns(&player->agenda);
-        if (unlikely(*steps == last || MIN(begin_ns, end_ns) == FINISHED))
+        int64_t end_ns = heap_first_ns(agenda);
+        if (unlikely(--player->steps_left < 0 || MIN(begin_ns, end_ns) == FINISHED))
             return MIN(begin_ns, end_ns);
+        struct task *task;
         if (end_ns <= begin_ns) {
-            if (!end_task(replay, player, &end_ns))
-                return end_ns;
-        } else if (player->next_source_ns == begin_ns) {
-            begin_other(replay, player);
+            task = (struct task *)agenda->items[0].object;
+            if (unlikely(task->is_queued)) {
+                heap_replace_first(
+                    agenda, (struct heap_item){gpu_start(replay, player, task), &task->position});
+                continue;
+            }
+            heap_remove_first(agenda);
         } else {
-            const struct mpi_row *row = lookahead_peek(&player->calls);
-            if (may_be_left_early(player, row) && !is_due(replay, begin_ns))
-                return begin_ns;
-            begin_call(replay, player, row);
+            if (player->next_source_ns == begin_ns) {
+                task = begin_other(replay, player);
+            } else {
+                const struct mpi_row *row = lookahead_peek(&player->calls);
+                if (may_be_left_early(player, row) && begin_ns > replay->horizon_ns)
+                    return begin_ns;
+                task = begin_call(replay, player, row);
+            }
+            if (!task)
+                continue;
+            /* Most end before anything else happens, and never enter the agenda. */
+            begin_ns = MIN(player->next_call_ns, player->next_source_ns);
+            if (task->interval.end_ns > MIN(begin_ns, end_ns)) {
+                heap_add(agenda, &task->position, task->interval.end_ns);
+                continue;
+            }
+        }
+        int64_t until_ns;
+        if (!end_task(replay, player, task, &until_ns)) {
+            heap_add(agenda, &task->position, INT64_MIN);
+            return until_ns;
         }
     }
 }
@@ -255,39 +262,73 @@ static void show_progress(const struct replay *replay, const struct player *play
                   CLAMP(done, 0, 1));
 }
 
-bool replay_run(struct replay *replay, const struct observer *observer)
+/* A player's place in the schedule. Its time there is brought up to date only when it matters. */
+struct ticket {
+    size_t position;
+    int64_t due_ns;
+};
+
+/* The player that is furthest behind; NULL if all have finished. */
+static struct player *call_next(struct replay *replay, struct heap *schedule,
+                                struct ticket *tickets)
 {
-    replay->observer = *observer;
-    struct heap *schedule = &replay->schedule;
-    for (size_t i = 0; i < replay->player_count; i++) {
-        struct player *player = &replay->players[i];
-        find_next_source(player);
-        find_next_call(replay, player, lookahead_peek(&player->calls));
-        if (player_has_failed(player))
-            return false;
-        heap_add(schedule, &player->position, MIN(player->next_call_ns, player->next_source_ns));
-    }
-    for (size_t steps = 0; schedule->count;) {
-        struct player *player = (struct player *)schedule->items[0].object;
-        /* It stays first, whoever it wakes. */
-        schedule->items[0].ns = INT64_MIN;
-        int64_t ns = take_turn(replay, player, &steps);
-        if (likely(ns != FINISHED)) {
-            heap_replace_first(schedule, (struct heap_item){ns, &player->position});
-        } else {
+    struct ticket *ticket;
+    while ((ticket = (struct ticket *)schedule->items[0].object)->due_ns > schedule->items[0].ns)
+        heap_replace_first(schedule, (struct heap_item){ticket->due_ns, &ticket->position});
+    if (ticket->due_ns == FINISHED)
+        return NULL;
+    replay->horizon_ns = MAX(replay->horizon_ns, ticket->due_ns);
+    struct player *player = &replay->players[ticket - tickets];
+    player->sleeps_on = NULL;
+    player->steps_left = TURN_STEPS;
+    return player;
+}
+
+static bool play(struct replay *replay, struct heap *schedule, struct ticket *tickets)
+{
+    for (size_t steps = 0;;) {
+        struct player *player = replay->woken_count ? replay->woken[--replay->woken_count]
+                                                    : call_next(replay, schedule, tickets);
+        if (!player)
+            return true;
+        struct ticket *ticket = &tickets[player->index];
+        int64_t was_due_ns = ticket->due_ns;
+        int steps_left = player->steps_left;
+        ticket->due_ns = take_turn(replay, player);
+        if (ticket->due_ns < was_due_ns && ticket->due_ns < schedule->items[ticket->position].ns)
+            heap_advance(schedule, &ticket->position, ticket->due_ns);
+        if (unlikely(ticket->due_ns == FINISHED)) {
+            player->is_dark = true;
             if (player_has_failed(player))
                 return false;
-            player->is_dark = true;
-            heap_remove_first(schedule);
         }
+        steps += (size_t)(steps_left - player->steps_left);
         if (unlikely(steps >= PAUSE_STEPS)) {
             steps = 0;
             show_progress(replay, player);
-            if (observer->pauses)
-                observer->pauses(observer->context);
+            if (replay->observer.pauses)
+                replay->observer.pauses(replay->observer.context);
         }
     }
+}
+
+bool replay_run(struct replay *replay, const struct observer *observer)
+{
+    replay->observer = *observer;
+    g_autofree struct ticket *tickets = g_new(struct ticket, replay->player_count);
+    struct heap schedule = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < replay->player_count; i++) {
+        struct player *player = &replay->players[i];
+        find_next_source(player);
+        find_next_call(replay, player, lookahead_peek(&player->calls));
+        tickets[i].due_ns = MIN(player->next_call_ns, player->next_source_ns);
+        heap_add(&schedule, &tickets[i].position, tickets[i].due_ns);
+        ok = !player_has_failed(player);
+    }
+    ok = ok && (schedule.count == 0 || play(replay, &schedule, tickets));
+    g_free(schedule.items);
     collectives_close(replay);
     progress_clear();
-    return true;
+    return ok;
 }

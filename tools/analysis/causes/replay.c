@@ -9,18 +9,17 @@ enum {
 #define SHARED_ROW_BYTES ((size_t)512 << 20)
 #define OWN_ROW_BYTES ((size_t)640 << 10)
 
-static const enum table_id source_tables[SOURCES] = {
-    [SOURCE_RANGES] = TABLE_RANGES,   [SOURCE_POLLS] = TABLE_POLLS,   [SOURCE_NCCL] = TABLE_NCCL,
-    [SOURCE_KERNELS] = TABLE_KERNELS, [SOURCE_COPIES] = TABLE_COPIES,
-};
+/* Ranges come first, so that one begins before what starts with it. */
+static const enum table_id source_tables[SOURCES - 1] = {TABLE_RANGES, TABLE_POLLS, TABLE_NCCL,
+                                                         TABLE_KERNELS, TABLE_COPIES};
 
 static void take_roles(struct replay *replay, struct player *player)
 {
     const GPtrArray *nodes = player->rank->nodes;
-    player->roles = g_new0(const struct role *, nodes->len);
+    player->roles = g_new0(struct role, nodes->len);
     for (size_t path = 1; path < nodes->len; path++) {
-        const struct role *role = player->roles[path] =
-            &replay->roles[((const struct node *)nodes->pdata[path])->entry->index];
+        struct role *role = &player->roles[path];
+        *role = replay->roles[((const struct node *)nodes->pdata[path])->entry->index];
         player->calls.has_cancels |= role->kind == ROLE_CANCEL;
         player->has_claims |= role->kind == ROLE_CLAIM;
         if (role->kind == ROLE_FINALIZE)
@@ -39,6 +38,9 @@ static void take_contexts(struct replay *replay, struct player *player)
         const struct communicator *comm = context->membership ? context->membership->comm : NULL;
         if (!comm)
             continue;
+        context->peers = context->membership->peers->ranks;
+        context->peer_count = (uint32_t)context->membership->peers->count;
+        context->channel_bits = PAIR(comm->index, 0);
         int size = comm->groups[0]->count + (comm->groups[1] ? comm->groups[1]->count : 0);
         context->seat = team_join(replay, player, MPI_TEAM(comm), (uint32_t)size);
         context->seat->team->is_inter = comm->groups[1];
@@ -63,21 +65,19 @@ static bool take_holes(struct replay *replay, struct player *player)
 static void open_streams(struct replay *replay, struct player *player)
 {
     const bool *has_events = player->rank->has_events;
-    size_t streams = 1;
-    for (int source = 0; source < SOURCES; source++)
-        if (has_events[source_tables[source]] &&
-            (replay->scope == REPLAY_ALL || has_events[TABLE_NCCL])) {
-            stream_open(player->sources[source] = g_new(struct stream, 1), replay->trace,
-                        player->rank, source_tables[source],
-                        source >= SOURCE_KERNELS ? BY_LAUNCH : BY_START);
-            streams++;
-        }
+    struct stream **next = player->sources;
+    for (size_t i = 0; i < COUNT_OF(source_tables); i++) {
+        enum table_id table = source_tables[i];
+        if (has_events[table] && (replay->scope == REPLAY_ALL || has_events[TABLE_NCCL]))
+            stream_open(*next++ = g_new(struct stream, 1), replay->trace, player->rank, table,
+                        table == TABLE_KERNELS || table == TABLE_COPIES ? BY_LAUNCH : BY_START);
+    }
     stream_open(&player->calls.stream, replay->trace, player->rank, TABLE_MPI, BY_START);
-    size_t bytes = (SHARED_ROW_BYTES / replay->player_count + OWN_ROW_BYTES) / streams;
+    size_t bytes = (SHARED_ROW_BYTES / replay->player_count + OWN_ROW_BYTES) /
+                   (size_t)(next - player->sources + 1);
     player->calls.stream.part_bytes = bytes;
-    for (int source = 0; source < SOURCES; source++)
-        if (player->sources[source])
-            player->sources[source]->part_bytes = bytes;
+    while (next > player->sources)
+        (*--next)->part_bytes = bytes;
 }
 
 static bool seat_player(struct replay *replay, const struct clocks *clocks, uint32_t index)
@@ -87,7 +87,7 @@ static bool seat_player(struct replay *replay, const struct clocks *clocks, uint
     player->rank = profile_rank(replay->profile, index);
     player->now_ns = INT64_MIN;
     player->has_threads = player->rank->landmarks->mpi_thread == SEVERAL_THREADS;
-    replay->index_of[player->rank->process.rank] = index;
+    replay->index_of[player->rank->process.rank + 1] = index;
     if (clocks) {
         player->clock = *clock_of(clocks, index);
         player->is_shifted = player->clock.offset_ns || player->clock.drift != 0;
@@ -116,10 +116,12 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
         .roles = roles_of(profile),
         .players = g_new0(struct player, profile->ranks->len),
         .player_count = profile->ranks->len,
-        .index_of = g_new(uint32_t, trace->label.ranks),
+        .index_of = g_new(uint32_t, trace->label.ranks + 1),
+        .woken = g_new(struct player *, profile->ranks->len),
+        .horizon_ns = INT64_MIN,
         .slack_ns = clocks ? 0 : TIME_LIMIT_NS,
     };
-    for (int rank = 0; rank < trace->label.ranks; rank++)
+    for (int rank = 0; rank <= trace->label.ranks; rank++)
         replay->index_of[rank] = NO_RANK;
     for (uint32_t i = 0; replay && i < profile->ranks->len; i++)
         if (!seat_player(replay, clocks, i))
@@ -130,8 +132,8 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
 bool player_has_failed(const struct player *player)
 {
     bool has_failed = player->calls.stream.has_failed;
-    for (int source = 0; source < SOURCES; source++)
-        has_failed |= player->sources[source] && player->sources[source]->has_failed;
+    for (struct stream *const *source = player->sources; *source; source++)
+        has_failed |= (*source)->has_failed;
     return has_failed;
 }
 
@@ -176,10 +178,9 @@ void replay_visit_tokens(struct replay *replay, void (*visit)(void *context, uin
 static void clear_player(struct player *player)
 {
     lookahead_close(&player->calls);
-    for (int source = 0; source < SOURCES; source++) {
-        if (player->sources[source])
-            stream_close(player->sources[source]);
-        g_free(player->sources[source]);
+    for (struct stream **source = player->sources; *source; source++) {
+        stream_close(*source);
+        g_free(*source);
     }
     g_free(player->roles);
     g_free(player->contexts);
@@ -187,6 +188,7 @@ static void clear_player(struct player *player)
     g_clear_pointer(&player->doubts, g_hash_table_unref);
     g_clear_pointer(&player->skipped, g_array_unref);
     g_clear_pointer(&player->gpu, gpu_free);
+    map_destroy(&player->requests, NULL);
     map_destroy(&player->spins, g_free);
     map_destroy(&player->seats, g_free);
 }
@@ -196,12 +198,11 @@ void replay_free(struct replay *replay)
     for (size_t i = 0; i < replay->player_count; i++)
         clear_player(&replay->players[i]);
     collectives_free(replay);
-    map_destroy(&replay->requests, NULL);
     map_destroy(&replay->channels, g_free);
     pool_destroy(&replay->operations);
     pool_destroy(&replay->tasks);
     communicators_free(replay->communicators);
-    g_free(replay->schedule.items);
+    g_free(replay->woken);
     g_free(replay->roles);
     g_free(replay->players);
     g_free(replay->index_of);

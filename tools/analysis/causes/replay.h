@@ -7,9 +7,8 @@
 #pragma once
 
 #include "analysis/causes/clocks.h"
-
-/* Times are held within this, so that no sum or difference of a few overflows. */
-#define TIME_LIMIT_NS (INT64_C(1) << 59)
+#include "analysis/causes/communicators.h"
+#include "analysis/loading.h"
 
 /* Where a thread or a GPU stream was at some time. */
 struct moment {
@@ -77,21 +76,25 @@ enum replay_scope {
     REPLAY_ALL,      /* also polls, ranges, CUDA calls and GPU work */
 };
 
+enum {
+    PAUSE_STEPS = 4096
+};
+
 /* Any function may be NULL. They are called on the thread that runs the replay. */
 struct observer {
     void *context;
-    /* It may set `start.token`, which then comes back in every copy of that moment. */
-    void (*begins)(void *context, struct interval *interval);
+    /* The result is the token of its start, and comes back in every copy of that moment. */
+    uint32_t (*begins)(void *context, const struct interval *interval);
     /* For GPU work, the result is the token of its end. */
     uint32_t (*ends)(void *context, const struct interval *interval);
     /* The result is the token of the moment at which a thread launches GPU work. */
     uint32_t (*launches)(void *context, const struct moment *moment);
-    /* Each MPI row, after its call's `begins`. `peer` is a world rank, or -1. */
-    void (*row)(void *context, const struct moment *call, const struct mpi_row *row, int peer);
+    /* Each MPI row, after its call's `begins`. `comm` is NULL if it has none that is known. */
+    void (*row)(void *context, const struct mpi_row *row, const struct membership *comm);
     void (*message)(void *context, const struct message *message);
     /* A collective, as far as it was seen, when all have left it. */
     void (*collective)(void *context, const struct attendance *members, size_t count);
-    /* Between two steps, now and then: a time at which replay_visit_tokens may be called. */
+    /* After about PAUSE_STEPS events: a time at which replay_visit_tokens may be called. */
     void (*pauses)(void *context);
 };
 

@@ -9,11 +9,17 @@
 #include "base/clock.h"
 #include "base/demangle.h"
 
+struct symbol {
+    uint64_t address, bytes;
+    const char *name;
+};
+
 struct source_module {
     char *name;
     Dwfl *session;
     Dwfl_Module *module; /* NULL if it is not to be trusted */
     const char *fault;
+    GArray *symbols; /* struct symbol; made when needed, since libdw would search anew each time */
     GHashTable *frames; /* by offset */
 };
 
@@ -64,6 +70,7 @@ void source_module_close(struct source_module *module)
 {
     dwfl_end(module->session);
     g_hash_table_unref(module->frames);
+    g_clear_pointer(&module->symbols, g_array_unref);
     g_free(module->name);
     g_free(module);
 }
@@ -160,7 +167,28 @@ static void clear_frame(void *data)
     g_free(frame->location);
 }
 
-static GArray *find_frames(const struct source_module *module, uint64_t offset)
+static const struct symbol *find_symbol(struct source_module *module, uint64_t address)
+{
+    if (!module->symbols) {
+        module->symbols = g_array_new(false, false, sizeof(struct symbol));
+        for (int i = dwfl_module_getsymtab(module->module); i-- > 0;) {
+            GElf_Sym row;
+            GElf_Addr start;
+            const char *name =
+                dwfl_module_getsym_info(module->module, i, &row, &start, NULL, NULL, NULL);
+            if (name && GELF_ST_TYPE(row.st_info) == STT_FUNC && row.st_size)
+                g_array_append_vals(module->symbols, &(struct symbol){start, row.st_size, name}, 1);
+        }
+    }
+    for (size_t i = 0; i < module->symbols->len; i++) {
+        const struct symbol *symbol = &g_array_index(module->symbols, struct symbol, i);
+        if (address - symbol->address < symbol->bytes)
+            return symbol;
+    }
+    return NULL;
+}
+
+static GArray *find_frames(struct source_module *module, uint64_t offset)
 {
     GArray *frames = g_array_new(false, true, sizeof(struct source_frame));
     g_array_set_clear_func(frames, clear_frame);
@@ -169,18 +197,13 @@ static GArray *find_frames(const struct source_module *module, uint64_t offset)
         add_lines(frames, module->module, offset - 1);
     g_array_set_size(frames, MAX(frames->len, 1));
     struct source_frame *first = (struct source_frame *)frames->data;
-    GElf_Off into = 0;
-    GElf_Sym symbol = {0};
-    const char *name =
-        module->module && !first->function
-            ? dwfl_module_addrinfo(module->module, offset - 1, &into, &symbol, NULL, NULL, NULL)
-            : NULL;
-    if (name && into < symbol.st_size)
-        first->function = demangle(name, NAME_BARE);
+    const struct symbol *symbol =
+        module->module && !first->function ? find_symbol(module, offset - 1) : NULL;
+    if (symbol)
+        first->function = demangle(symbol->name, NAME_BARE);
     if (!first->location)
-        first->location =
-            g_strdup_printf("%s+0x%" PRIx64, first->function ? first->function : module->name,
-                            first->function ? into + 1 : offset);
+        first->location = g_strdup_printf("%s+0x%" PRIx64, symbol ? first->function : module->name,
+                                          offset - (symbol ? symbol->address : 0));
     return frames;
 }
 

@@ -1,9 +1,16 @@
 #include "analysis/causes/trail.h"
 
+#include <string.h>
+
 enum {
-    MIN_LIMIT = 32768,
-    /* A step is needed by so many others; one that is held counts as a fork. */
-    FORK = 2,
+    MIN_LIMIT = 16384
+};
+
+/* A step that is held counts as a fork. */
+enum need {
+    UNNEEDED,
+    NEEDED,
+    FORK,
 };
 
 void trail_grow(struct trail *trail)
@@ -15,20 +22,24 @@ void trail_grow(struct trail *trail)
 }
 
 struct compaction {
-    const struct trail *old;
+    const struct step *steps;
     struct trail new;
     uint8_t *needs;
     uint32_t *new_tokens; /* of the forks */
     size_t tokens_held;
-    /* Where an activity and rank was last put. Two that collide are summed some other time. */
-    uint32_t *recent;
-    uint32_t recent_mask;
+    int64_t *sums_ns; /* by deed; all 0 between two stretches */
+    uint32_t *deeds;  /* those of the stretch at hand */
 };
 
-static void hold(void *context, uint32_t *token)
+static void hold(void *context, uint32_t *held)
 {
     struct compaction *compaction = context;
-    compaction->needs[*token] = FORK;
+    const struct step *steps = compaction->steps;
+    uint8_t *needs = compaction->needs;
+    uint32_t token = *held;
+    for (; needs[token] == UNNEEDED; token = steps[token].before)
+        needs[token] = NEEDED;
+    needs[token] = needs[*held] = FORK;
     compaction->tokens_held++;
 }
 
@@ -37,62 +48,53 @@ static void renumber(void *context, uint32_t *token)
     *token = ((const struct compaction *)context)->new_tokens[*token];
 }
 
-/* Copies the steps from a fork back to the one before it. */
+/* Sums the steps from a fork back to the one before it. */
 static void copy_stretch(struct compaction *compaction, uint32_t fork)
 {
-    struct trail *new = &compaction->new;
-    const uint32_t first = new->count;
-    const uint64_t salt = compaction->old->count;
+    const struct step *steps = compaction->steps;
+    const uint8_t *needs = compaction->needs;
+    int64_t *sums_ns = compaction->sums_ns;
+    uint32_t *deed = compaction->deeds;
     uint32_t token = fork;
     do {
-        const struct step *step = &compaction->old->steps[token];
-        uint64_t hash = (PAIR(step->activity, step->rank) ^ salt) * 0x9e3779b97f4a7c15U;
-        uint32_t *recent = &compaction->recent[(hash ^ hash >> 25) >> 32 & compaction->recent_mask];
-        struct step *sum = &new->steps[*recent];
-        if (*recent >= first && sum->activity == step->activity && sum->rank == step->rank)
-            sum->ns += step->ns;
-        else
-            *recent = trail_add(new, *step);
-        token = step->before;
-    } while (compaction->needs[token] < FORK);
+        const struct step step = steps[token];
+        if (unlikely(!sums_ns[step.deed]))
+            *deed++ = step.deed;
+        sums_ns[step.deed] += step.ns;
+        token = step.before;
+    } while (needs[token] != FORK);
 
-    /* They were met last first. */
-    for (uint32_t low = first, high = new->count - 1; low < high; low++, high--) {
-        struct step later = new->steps[low];
-        new->steps[low] = new->steps[high];
-        new->steps[high] = later;
+    token = compaction->new_tokens[token];
+    while (deed > compaction->deeds) {
+        deed--;
+        token = trail_add(&compaction->new, (struct step){token, *deed, sums_ns[*deed]});
+        sums_ns[*deed] = 0;
     }
-    for (uint32_t i = first; i < new->count; i++)
-        new->steps[i].before = i == first ? compaction->new_tokens[token] : i - 1;
-    compaction->new_tokens[fork] = new->count - 1;
+    compaction->new_tokens[fork] = token;
 }
 
-void trail_compact(struct trail *trail,
+void trail_compact(struct trail *trail, size_t deeds,
                    void (*visit_tokens)(void *holder, token_visit *visit, void *context),
                    void *holder)
 {
     if (trail->count <= MAX(trail->limit, MIN_LIMIT))
         return;
-    uint32_t slots = 1U << g_bit_storage(trail->count / 4);
     g_autofree uint8_t *needs = g_new0(uint8_t, trail->count);
     g_autofree uint32_t *new_tokens = g_new(uint32_t, trail->count);
-    g_autofree uint32_t *recent = g_new0(uint32_t, slots);
-    struct compaction compaction = {trail, {0}, needs, new_tokens, 0, recent, slots - 1};
+    g_autofree int64_t *sums_ns = g_new0(int64_t, deeds);
+    g_autofree uint32_t *met = g_new(uint32_t, deeds);
+    struct compaction compaction = {trail->steps, {0}, needs, new_tokens, 0, sums_ns, met};
     trail_grow(&compaction.new);
-    visit_tokens(holder, hold, &compaction);
-    for (uint32_t token = trail->count - 1; token > 0; token--) {
-        uint8_t *before = &needs[trail->steps[token].before];
-        *before += needs[token] && *before < FORK;
-    }
     needs[0] = FORK;
     new_tokens[0] = 0;
-    for (uint32_t token = 1; token < trail->count; token++)
-        if (needs[token] == FORK)
-            copy_stretch(&compaction, token);
+    visit_tokens(holder, hold, &compaction);
+    const uint8_t *end = needs + trail->count;
+    for (const uint8_t *fork = needs; (fork = memchr(fork + 1, FORK, (size_t)(end - fork - 1)));)
+        copy_stretch(&compaction, (uint32_t)(fork - needs));
     visit_tokens(holder, renumber, &compaction);
 
     trail->count = compaction.new.count;
-    trail->limit = (uint32_t)MIN(4 * (size_t)trail->count + compaction.tokens_held, INT32_MAX);
+    trail->limit = (uint32_t)MIN(4 * (trail->count + compaction.tokens_held) + deeds, INT32_MAX);
     memcpy(trail->steps, compaction.new.steps, trail->count * sizeof *trail->steps);
     g_free(compaction.new.steps);
 }

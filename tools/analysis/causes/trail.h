@@ -7,8 +7,7 @@
 
 struct step {
     uint32_t before; /* a lower token; 0 at the run's start */
-    uint32_t activity;
-    uint32_t rank;
+    uint32_t deed;   /* an activity of one rank */
     int64_t ns;
 };
 
@@ -31,8 +30,8 @@ ALWAYS_INLINE uint32_t trail_add(struct trail *trail, struct step step)
 
 typedef void token_visit(void *context, uint32_t *token);
 
-/* Drops the chains that nobody holds, and between two forks sums the steps of each activity and
- * rank. `visit_tokens` is to call `visit` on every token that is held. */
-void trail_compact(struct trail *trail,
+/* Drops the chains that nobody holds, and between two forks sums the steps of each deed.
+ * `visit_tokens` is to call `visit` on every token that is held. */
+void trail_compact(struct trail *trail, size_t deeds,
                    void (*visit_tokens)(void *holder, token_visit *visit, void *context),
                    void *holder);
