@@ -56,7 +56,7 @@ static void leave(void *rank_state, int worker)
     struct tally *tally = &state->workers[worker];
     for (size_t i = 1; i < tally->path_count; i++) {
         sums_add(&state->whole.paths[i].sums, &tally->paths[i].sums);
-        samples_add(&state->nodes[i]->entry->samples, &tally->paths[i].samples);
+        samples_add(&state->whole.paths[i].samples, &tally->paths[i].samples);
     }
     state->whole.unfinished += tally->unfinished;
     g_free(tally->paths);

@@ -36,6 +36,8 @@ static void retire(struct replay *replay, struct instance *instance)
                                     attendances->len);
     if (attendances)
         g_array_set_size(attendances, 0);
+    if (instance->sleepers)
+        g_array_set_size(instance->sleepers, 0);
     pool_give(&replay->instances_pool, instance);
 }
 
