@@ -79,6 +79,12 @@ def test_a_folder_holds_what_each_command_would_give_alone(options):
     assert options or len(csv_rows(Path("a/b/log.csv").read_text())) == 1500
 
 
+def test_a_table_that_is_asked_for_is_still_among_the_comments():
+    script("note mesh 512 push r pop")
+    assert merge("-f", "csv", "-t", "notes", "--comments").stdout.splitlines()[1:] == [
+        "# notes,key=mesh,value=512,ranks=0", "key,value,ranks", "mesh,512,0"]
+
+
 def test_dated_folders_are_each_new():
     script("push r pop")
     folders = [one_line(merge("-d", "out", "--dated", "-t", "tree").stdout).strip()

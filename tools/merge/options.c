@@ -92,8 +92,9 @@ GPtrArray *options_tables(const struct options *options, const struct format *fo
         add_table(tables, &notes_table);
         add_table(tables, &devices_table);
     }
-    g_ptr_array_remove(tables, (void *)only);
-    add_table(tables, only);
+    if (only == &missing_table)
+        g_ptr_array_remove_index(tables, 0);
+    g_ptr_array_add(tables, (void *)only);
     return tables;
 }
 
