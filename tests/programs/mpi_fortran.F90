@@ -48,6 +48,7 @@ program bindings
   call MPI_Type_create_hindexed(1, [3], address, MPI_INTEGER, placed IERR)
   call MPI_Type_commit(placed IERR)
   call MPI_Bcast(MPI_BOTTOM, 1, placed, 0, MPI_COMM_WORLD IERR)
+  call MPI_Type_free(placed IERR)
 
   arrived = 0
   call MPI_Irecv(arrived, 8, MPI_INTEGER, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, requests(1) IERR)

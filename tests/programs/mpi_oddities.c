@@ -128,7 +128,7 @@ static void collective_io(void)
     MPI_File_set_view(file, rank * (MPI_Offset)sizeof(int), MPI_INT, every_other, "native",
                       MPI_INFO_NULL);
     MPI_File_write_all(file, data, 8, MPI_INT, MPI_STATUS_IGNORE);
-    MPI_File_iwrite_all(file, data, 8, MPI_INT, &request);
+    MPI_File_iwrite(file, data, 8, MPI_INT, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
     MPI_Type_free(&every_other);

@@ -111,6 +111,8 @@ static char **control_step(char **w)
         return CHECK(chdir(w[1]) == 0), w + 2;
     if (IS("system"))
         return CHECK(system(w[1]) == 0), w + 2;
+    if (IS("exec"))
+        CHECK(execv("/proc/self/exe", w) == 0);
     if (IS("print"))
         return puts(w[1]), w + 2;
     /* Prints a line and waits for one, so that a test can look at a running process. */

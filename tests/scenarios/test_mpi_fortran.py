@@ -36,7 +36,10 @@ def test_a_binding_gives_its_own_results_and_each_call_counts_once(mpi, binding)
     [module] = {modules[path.module].file for path in paths}
     places = run("addr2line", "-e", module, *(hex(path.offset - 1) for path in paths)).stdout
     for path, place in zip(paths, places.splitlines()):
-        assert f"{path.name}(" in source[int(place.split(":")[1].split()[0]) - 1]
+        # gfortran gives a few calls the program's first line.
+        line = source[int(place.split(":")[1].split()[0]) - 1]
+        assert f"{path.name}(" in line or line == "program bindings"
+    assert len(set(places.splitlines())) > len(paths) / 2
 
 
 @each_mpi

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 from launch import BUILD, MPIS, RUN, SOURCE, program
-from support import SANITIZED, calls, missing, one_line, run, run_mpi, table, tree
+from support import (KILLED, SANITIZED, as_rank, calls, missing, one_line, run, run_mpi, script,
+                     table, tree)
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="mixes in code without sanitizers")
 
@@ -113,3 +114,9 @@ def test_the_library_forces_nothing_on_the_application():
     in_archive = run("nm", "-gj", "--defined-only", BUILD / "lib/libkprof-static.a").stdout.split()
     for name in exported(LIBRARY) | set(in_archive):
         assert name.startswith(("kprof_", "MPI_", "mpi_")), name
+
+
+def test_a_rerun_with_the_same_id_does_not_join_a_job_that_died_while_starting():
+    script("mark old kill", status=KILLED, ASYNC_TRACE_RUN_ID="same", **as_rank(0, 2))
+    run_mpi(2, RUN, program("bench_calls"), "allreduce", 5, ASYNC_TRACE_RUN_ID="same")
+    assert (calls(), calls("run.1.h5")) == (EXPECTED, {"old": 1})

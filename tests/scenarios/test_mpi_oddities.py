@@ -72,7 +72,7 @@ def test_errors_come_back_as_they_would_untraced(mpi):
 def test_the_calls_that_mpi_io_makes_itself_are_not_the_programs(mpi):
     trace(mpi, "collective_io", OMPI_MCA_io="^ompio")
     assert brief(0, "bytes") == [("File_open", 0), ("File_set_view", 0), ("File_write_all", 32),
-                                 ("File_iwrite_all", 32), ("Wait", 0), ("File_close", 0)]
+                                 ("File_iwrite", 32), ("Wait", 0), ("File_close", 0)]
 
 
 @each_build

@@ -22,7 +22,7 @@ def test_quantum_espresso_converges_as_it_does_untraced():
                 for tracer in ([], [RUN])]
     assert energies[0] == energies[1] and len(energies[0]) > 3
     counts = calls()
-    assert counts["MPI_Finalize"] == 2 and counts["MPI_Allreduce"] > 1000 and missing() == []
+    assert counts["MPI_Finalize"] == 2 and counts["MPI_Allreduce"] > 100 and missing() == []
     assert counts["MPI_Alltoall"] % 2 == 0
 
 

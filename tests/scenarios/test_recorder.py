@@ -94,6 +94,24 @@ def test_names_past_the_limit_keep_their_place_and_time():
     assert sum(counts.values()) == 9001
 
 
+def test_deep_nesting_and_a_million_names_meet_limits_that_are_counted():
+    names = 200_000 if SANITIZED else 1_000_000
+    script(f"repeat 10000 [ push deep ] repeat 10000 [ pop ] repeat {names} [ push n# pop ]")
+    counts = calls()
+    assert counts["deep"] == 250 and sum(counts.values()) == 250 + names
+    assert {what.split()[0]: count for _, count, what in missing()} == {
+        "ranges": 9750, "events": counts["(other)"]}
+
+
+def test_names_that_differ_only_by_pytorchs_numbers_are_one():
+    script(["repeat", "50", "[", "push", "aten::add, seq = 4, op_id = #", "pop",
+            "push", "MulBackward0, stashed seq = #", "pop", "]",
+            "push", "aten::mm, op_id = 9, sizes = [[2, 3]], input_op_ids = [(8,0), (0,-1)]", "pop",
+            "push", "mine, seq = first", "pop"])
+    assert calls() == {"aten::add": 50, "MulBackward0": 50, "aten::mm, sizes = [[2, 3]]": 1,
+                       "mine, seq = first": 1}
+
+
 @forks
 def test_a_forked_child_leaves_the_trace_alone():
     script("push parent fork [ repeat 1000 [ push child pop ] pop flush ] pop")

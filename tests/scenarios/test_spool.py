@@ -15,7 +15,7 @@ import h5py
 import numpy
 import pytest
 from launch import environment
-from support import (KILLED, UNFINISHED, as_rank, calls, merge, missing,
+from support import (KILLED, UNFINISHED, as_rank, calls, forks, merge, missing,
                      one_line, paused_script, rows, script, script_command, table)
 
 
@@ -161,3 +161,32 @@ def test_an_unwritable_folder_costs_one_line_and_nothing_else():
     result = script("push r pop flush print done exit 4", status=4,
                     ASYNC_TRACE_OUTPUT_DIR="file/out")
     assert result.stdout == "done\n" and "Not a directory" in one_line(result.stderr)
+
+
+@pytest.mark.parametrize("settings", [{}, as_rank(0, 1)])
+def test_each_program_of_a_process_that_execs_has_a_whole_trace(settings):
+    assert script("mark before exec mark after", **settings).stderr == ""
+    assert sorted(os.listdir()) == ["run.1.h5", "run.h5"]
+    assert (calls("run.1.h5"), calls(), missing("run.1.h5")) == ({"before": 1}, {"after": 1}, [])
+
+
+@forks
+def test_a_copy_that_a_rank_forks_before_its_first_event_does_not_take_its_place():
+    script("fork [ mark child ] mark parent", **as_rank(0, 1))
+    [childs] = Path().glob("run.pid*.h5")
+    assert (calls(), calls(childs)) == ({"parent": 1}, {"child": 1})
+
+
+def test_two_jobs_at_once_and_a_requeued_one_never_mix():
+    def in_slurm(job, rank, restarts=0):
+        return dict(SLURM_JOB_ID=job, SLURM_STEP_ID=0, SLURM_RESTART_COUNT=restarts,
+                    SLURM_PROCID=rank, SLURM_STEP_NUM_TASKS=2)
+
+    script("mark first kill", status=KILLED, **in_slurm(7, 0))
+    with ExitStack() as stack:
+        for job, rank in ((7, 1), (8, 0), (8, 1), (7, 0)):
+            stack.enter_context(paused_script(f"mark job{job} pause",
+                                              **in_slurm(job, rank, 8 - job)))
+    assert calls() == {"job8": 2}
+    assert sorted(str(calls(path)) for path in Path().glob("run.?.h5")) == [
+        "{'first': 1}", "{'job7': 2}"]
