@@ -52,9 +52,9 @@ MPIS = [mpi for mpi in (OPEN_MPI, MPICH) if mpi.directory.exists() and shutil.wh
 mpirun = OPEN_MPI.run
 
 
-def melt(steps):
+def melt(steps, cells=4):
     return ["lmp", "-in", SOURCE / "tests/programs/melt.lammps", "-var", "steps", steps,
-            "-log", "none"]
+            "-var", "cells", cells, "-log", "none"]
 
 
 def espresso():

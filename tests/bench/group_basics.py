@@ -17,8 +17,8 @@ def ranges():
     expect_calls(count)
     counter, off, varied, empty, unbound = ((cost.cpu - idle.cpu) * 1e9 / count for cost in costs)
     peer = f"two counter reads: {counter:.1f} ns"
-    report("Empty range", f"{empty:.1f} ns", peer, f"{empty / counter:.2f}×", "≤ 2.2×",
-           empty <= 2.2 * counter)
+    report("Empty range", f"{empty:.1f} ns", peer, f"{empty / counter:.2f}×", "≤ 1.8×",
+           empty <= 1.8 * counter)
     report("Empty range, not bound to a core", f"{unbound:.1f} ns", peer,
            f"{unbound / counter:.2f}×")
     report("Nested ranges, 64 names in one buffer", f"{varied:.1f} ns", peer,
@@ -28,8 +28,8 @@ def ranges():
 
 def mpi():
     count = 9_000_000
-    for loop, what, share in (("allreduce", "`MPI_Allreduce`, one rank", 4),
-                              ("exchange", "Irecv + Isend + Waitall, per call", 3)):
+    for loop, what, share in (("allreduce", "`MPI_Allreduce`, one rank", 5),
+                              ("exchange", "Irecv + Isend + Waitall, per call", 4)):
         plain = [program("bench_calls"), loop, count]
         costs = compare(mpirun(1, *plain), mpirun(1, *EZTRACE, *plain), mpirun(1, RUN, *plain),
                         mpirun(1, *on(program("bench_calls_linked"), loop, count)))
@@ -56,7 +56,7 @@ def compare_reading(what):
                          rounds=9, keep_files=True)
     report(f"Summary of {what}, {calls / 1e6:.1f} M calls", f"{calls / ours.wall / 1e6:.0f} M/s",
            f"otf2-print: {calls / peer.wall / 1e6:.1f} M/s", f"{peer.wall / ours.wall:.1f}×",
-           "≥ 5×", peer.wall >= 5 * ours.wall)
+           "≥ 10×", peer.wall >= 10 * ours.wall)
     return calls
 
 
@@ -68,7 +68,7 @@ def lammps():
     ours = Path("run.h5").stat().st_size
     peer = sum(path.stat().st_size for path in Path("lmp_trace").rglob("*") if path.is_file())
     report("Size of the LAMMPS trace, per call", f"{ours / calls:.2f} B",
-           f"EZTrace: {peer / calls:.1f} B", f"1/{peer / ours:.1f}", "≤ 1/8", ours <= peer / 8)
+           f"EZTrace: {peer / calls:.1f} B", f"1/{peer / ours:.1f}", "≤ 1/10", ours <= peer / 10)
 
 
 def summary():

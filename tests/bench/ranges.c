@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
@@ -36,6 +37,26 @@ static void varied_ranges(long count)
         kprof_range_pop();
         kprof_range_pop();
     }
+}
+
+/* What a thread sees of the rare, slow events: a new block, or the background thread's turn. */
+static void time_each_range(long count)
+{
+    static long counts[100000];
+    int64_t longest_ns = 0;
+    int64_t before_ns = clock_ns(CLOCK_MONOTONIC);
+    for (long i = 0; i <= count; i++) {
+        empty_ranges(1);
+        int64_t ns = clock_ns(CLOCK_MONOTONIC) - before_ns;
+        before_ns += ns;
+        /* The first starts the recorder. */
+        longest_ns = i > 0 ? MAX(longest_ns, ns) : 0;
+        counts[MIN((size_t)ns, COUNT_OF(counts) - 1)]++;
+    }
+    size_t ns = 0;
+    for (long seen = counts[0]; seen < count - count / 1000;)
+        seen += counts[++ns];
+    printf("99.9%% within %zu ns, longest %ld us\n", ns, (long)(longest_ns / 1000));
 }
 
 #define LINE "step %ld of %s has residual %.3e"
@@ -97,6 +118,7 @@ int main(int argc, char **argv)
         {"counter", read_counter_twice},
         {"empty", empty_ranges},
         {"varied", varied_ranges},
+        {"pauses", time_each_range},
         {"log", log_lines},
         {"print", print_lines},
         {"steps", plain_steps},

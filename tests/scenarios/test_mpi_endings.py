@@ -55,7 +55,7 @@ def test_a_deadlock_is_named_alike_while_it_runs_once_it_is_killed_and_from_the_
         assert stopped("state") == [("0-2", "running"), ("3", "running")]
         assert os.listdir() == ["run.h5.spool"]
     assert stopped(*columns) == expected
-    assert re.findall("^#+ (.*)", merge().stdout, re.M)[:2] == ["Missing", "Where each rank is"]
+    assert re.findall("^#+ (.*)", merge().stdout, re.M)[1:3] == ["Missing", "Where each rank is"]
     assert os.listdir() == ["run.h5"] and stopped(*columns) == expected
 
 
