@@ -29,8 +29,11 @@ static inline void sums_add_call(struct sums *into, uint64_t duration_ns)
 {
     into->calls++;
     into->time_ns += duration_ns;
-    into->min_ns = MIN(into->min_ns, duration_ns);
-    into->max_ns = MAX(into->max_ns, duration_ns);
+    /* One test that all but never holds, in place of two stores. */
+    if (__builtin_expect(duration_ns < into->min_ns || duration_ns > into->max_ns, 0)) {
+        into->min_ns = MIN(into->min_ns, duration_ns);
+        into->max_ns = MAX(into->max_ns, duration_ns);
+    }
 }
 
 /* These two treat a zeroed `into` as empty. */

@@ -9,7 +9,9 @@ add_library(kprof_base OBJECT
   base/value_types.c ../hdf5_schema/schema.c)
 target_include_directories(kprof_base SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 target_link_libraries(kprof_base PUBLIC ${IBERTY_LIBRARY} Threads::Threads)
-add_library(kprof_format OBJECT spool/chunk.c spool/definition.c spool/directory.c spool/shuffle.c)
+add_library(kprof_format OBJECT
+  spool/chunk.c spool/definition.c spool/deflate.c spool/directory.c spool/huffman.c spool/planes.c
+  spool/shuffle.c)
 if(ISAL_FOUND AND NOT KPROF_ZLIB_ONLY)
   target_sources(kprof_format PRIVATE spool/deflate_isal.c)
   target_link_libraries(kprof_format PUBLIC PkgConfig::ISAL)

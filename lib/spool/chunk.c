@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "spool/deflate.h"
+#include "spool/planes.h"
 #include "spool/shuffle.h"
 
 size_t chunk_max_bytes(void)
@@ -17,13 +17,16 @@ size_t chunk_max_bytes(void)
 
 bool chunk_init(struct chunk *chunk)
 {
-    *chunk = (struct chunk){.deflater = deflater_new(), .planes = malloc(chunk_max_bytes())};
-    return chunk->deflater && chunk->planes;
+    *chunk = (struct chunk){.deflater = deflater_new(),
+                            .scratch = planes_scratch(chunk_max_bytes()),
+                            .planes = malloc(chunk_max_bytes())};
+    return chunk->deflater && chunk->scratch && chunk->planes;
 }
 
 void chunk_destroy(struct chunk *chunk)
 {
     free(chunk->deflater);
+    free(chunk->scratch);
     free(chunk->planes);
 }
 
@@ -93,5 +96,6 @@ size_t chunk_pack(struct chunk *chunk, void *out)
     for (size_t plane = 0; plane < chunk->row_bytes; plane++)
         memset(chunk->planes + plane * chunk->capacity + chunk->rows, 0,
                chunk->capacity - chunk->rows);
-    return deflate_stream(chunk->deflater, chunk->planes, chunk->capacity * chunk->row_bytes, out);
+    return deflate_planes(chunk->deflater, chunk->scratch, chunk->planes, chunk->row_bytes,
+                          chunk->capacity, out);
 }

@@ -6,6 +6,7 @@
 
 struct chunk {
     struct deflater *deflater;
+    uint32_t *scratch;
     const struct timebase *timebase;
     /* If set, it is shown all rows, in nanoseconds. */
     void (*count_rows)(enum table_id table, const char *rows, size_t count);

@@ -6,7 +6,7 @@
 
 #include "analysis/histogram.h"
 #include "spool/definition.h"
-#include "spool/deflate.h"
+#include "spool/planes.h"
 #include "spool/shuffle.h"
 #include "store/inflate.h"
 
@@ -58,6 +58,46 @@ TEST(deflate_fits_its_bound_and_inflates_only_if_whole)
     free(deflater);
 }
 
+/* Constant, noise, runs of any length, or values of very unequal frequency. */
+static void fill_plane(char *plane, size_t rows)
+{
+    uint64_t form = random_below(5);
+    uint64_t longest = form == 0 ? rows * 9 : form == 1 ? 1 : UINT64_C(1) << random_below(11);
+    uint64_t variety = form == 1 ? 256 : 1 + random_below(256);
+    for (size_t i = 0, left = 0, value = 0; i < rows; i++, left--) {
+        if (left == 0) {
+            left = form == 2 ? 1 : 1 + random_below(longest);
+            value = form == 2 ? (size_t)__builtin_ctzll(random_below(UINT32_MAX) + 1)
+                              : random_below(variety);
+        }
+        plane[i] = (char)value;
+    }
+}
+
+TEST(planes_of_any_kind_in_any_order_fit_the_bound_and_inflate)
+{
+    struct deflater *deflater = deflater_new();
+    for (int round = 0; round < 60; round++) {
+        size_t rows = 2000 + random_below(round % 2 ? 200 : 15000);
+        size_t count = 24 + 8 * random_below(4);
+        char *planes = malloc(count * rows);
+        char *stream = malloc(deflate_bound(count * rows));
+        char *back = malloc(count * rows);
+        uint32_t *scratch = planes_scratch(count * rows);
+        for (size_t i = 0; i < count; i++)
+            fill_plane(planes + i * rows, rows);
+        size_t size = deflate_planes(deflater, scratch, planes, count, rows, stream);
+        assert_in_range(size, 1, deflate_bound(count * rows));
+        assert_true(inflate_stream(stream, size, back, count * rows));
+        assert_memory_equal(back, planes, count * rows);
+        free(scratch);
+        free(back);
+        free(stream);
+        free(planes);
+    }
+    free(deflater);
+}
+
 /* Builds with and without ISA-L must read one another's spools. */
 TEST(the_checksum_is_the_standard_one)
 {
@@ -96,6 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shuffle_is_a_transposition_at_any_width_and_length),
         cmocka_unit_test(deflate_fits_its_bound_and_inflates_only_if_whole),
+        cmocka_unit_test(planes_of_any_kind_in_any_order_fit_the_bound_and_inflate),
         cmocka_unit_test(the_checksum_is_the_standard_one),
         cmocka_unit_test(a_definition_decodes_only_at_its_exact_length),
         cmocka_unit_test(a_quantile_is_within_one_128th),

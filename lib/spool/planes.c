@@ -1,0 +1,146 @@
+#include "spool/planes.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/compiler.h"
+#include "spool/huffman.h"
+
+enum {
+    TIME_PLANES = 16,
+    MAX_PLANES = 128,
+    /* Below this, the blocks' headers would cost more than they save. */
+    MIN_ROWS = 2048,
+    MAX_ROWS = 65535,
+    /* Rows to a run, below which a plane of times is better coded without runs, and any other by
+     * the library. */
+    TIME_RUN = 3,
+    OTHER_RUN = 128,
+    ADLER_MODULUS = 65521,
+};
+
+enum treatment {
+    CONSTANT,
+    RUNS,
+    LITERALS,
+    MATCHES,
+};
+
+typedef unsigned char bytes16 __attribute__((vector_size(16)));
+
+uint32_t *planes_scratch(size_t bytes)
+{
+    return malloc((bytes / TIME_RUN + MAX_PLANES + 8) * sizeof(uint32_t));
+}
+
+static size_t count_changes(const uint8_t *plane, size_t rows)
+{
+    size_t changes = 0;
+    size_t i = 1;
+    while (i + 16 <= rows) {
+        bytes16 sums = {0};
+        for (size_t n = 0; n < UINT8_MAX && i + 16 <= rows; n++, i += 16) {
+            bytes16 now;
+            bytes16 before;
+            memcpy(&now, plane + i, 16);
+            memcpy(&before, plane + i - 1, 16);
+            sums -= (bytes16)(now != before);
+        }
+        for (size_t lane = 0; lane < 16; lane++)
+            changes += sums[lane];
+    }
+    for (; i < rows; i++)
+        changes += plane[i] != plane[i - 1];
+    return changes;
+}
+
+static enum treatment treatment_of(const uint8_t *plane, size_t rows, bool is_time)
+{
+    if (!memcmp(plane, plane + 1, rows - 1))
+        return CONSTANT;
+    if (count_changes(plane, rows) * (is_time ? TIME_RUN : OTHER_RUN) < rows)
+        return RUNS;
+    return is_time ? LITERALS : MATCHES;
+}
+
+/* Appends where each run begins, among the bytes from `from` to `to`. */
+static uint32_t *find_runs(const uint8_t *data, size_t from, size_t to, uint32_t *starts)
+{
+    *starts++ = (uint32_t)from;
+    size_t i = from + 1;
+    for (; i + 64 <= to; i += 64) {
+        uint64_t changes = 0;
+        for (size_t k = 0; k < 64; k += 8) {
+            uint64_t now;
+            uint64_t before;
+            memcpy(&now, data + i + k, 8);
+            memcpy(&before, data + i + k - 1, 8);
+            /* A top bit for each byte that differs, and then those eight bits side by side. */
+            const uint64_t low = 0x7f7f7f7f7f7f7f7f;
+            uint64_t tops = ((((now ^ before) & low) + low) | (now ^ before)) & ~low;
+            changes |= (tops * 0x0002040810204081) >> 56 << k;
+        }
+        for (; changes; changes &= changes - 1)
+            *starts++ = (uint32_t)(i + (size_t)__builtin_ctzll(changes));
+    }
+    for (; i < to; i++)
+        if (data[i] != data[i - 1])
+            *starts++ = (uint32_t)i;
+    return starts;
+}
+
+static uint32_t adler_of_run(uint32_t adler, uint64_t byte, uint64_t count)
+{
+    uint64_t low = adler & 0xffff;
+    uint64_t high = (adler >> 16) + count * low + byte * (count * (count + 1) / 2);
+    return (uint32_t)(high % ADLER_MODULUS << 16 | (low + count * byte) % ADLER_MODULUS);
+}
+
+/* One call of the library takes all from the first plane that needs it to the last. */
+static void plan(const uint8_t *data, size_t count, size_t rows, enum treatment *treatments,
+                 uint32_t *adler)
+{
+    for (size_t plane = 0, last_matched = 0; plane < count; plane++) {
+        const uint8_t *own = data + plane * rows;
+        treatments[plane] = treatment_of(own, rows, plane < TIME_PLANES);
+        *adler = treatments[plane] == CONSTANT ? adler_of_run(*adler, *own, rows)
+                                               : adler_add(*adler, own, rows);
+        if (treatments[plane] != MATCHES)
+            continue;
+        while (last_matched && last_matched < plane)
+            treatments[last_matched++] = MATCHES;
+        last_matched = plane;
+    }
+}
+
+size_t deflate_planes(struct deflater *deflater, uint32_t *scratch, const void *planes,
+                      size_t count, size_t rows, void *out)
+{
+    if (rows < MIN_ROWS || rows > MAX_ROWS || count > MAX_PLANES)
+        return deflate_stream(deflater, planes, count * rows, out);
+    const uint8_t *data = planes;
+    enum treatment treatments[MAX_PLANES];
+    uint32_t adler = 1;
+    plan(data, count, rows, treatments, &adler);
+
+    struct bits bits = stream_begin(out);
+    for (size_t plane = 0, first = 0; plane < count; first = plane) {
+        if (treatments[plane] == LITERALS) {
+            block_of_literals(&bits, data + plane++ * rows, rows);
+        } else if (treatments[plane] == MATCHES) {
+            while (plane < count && treatments[plane] == MATCHES)
+                plane++;
+            if (!stream_add(&bits, deflater, data + first * rows, (plane - first) * rows))
+                return 0;
+        } else {
+            uint32_t *next = scratch;
+            for (; plane < count && treatments[plane] <= RUNS; plane++)
+                next = find_runs(data, plane * rows,
+                                 treatments[plane] == RUNS ? (plane + 1) * rows : 0, next);
+            *next = (uint32_t)(plane * rows);
+            block_of_runs(&bits, data, scratch, (size_t)(next - scratch));
+        }
+    }
+    return stream_end(&bits, adler, out);
+}
