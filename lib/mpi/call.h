@@ -52,7 +52,7 @@ struct call {
     bool row_is_taken; /* by a request, so another request needs another row */
 
     uint64_t handle; /* of the communicator, window or file */
-    struct comm_facts comm;
+    const struct comm_facts *comm;
     bool comm_is_new; /* made where kprof could not see it */
 
     /* The requests that a Wait or Test was given, and their handles before MPI cleared them. */
@@ -110,7 +110,16 @@ ALWAYS_INLINE void call_emit(struct call *c)
 {
     /* The commit's release keeps this store before the row's. */
     atomic_store_explicit(&c->thread->slot->in_call, false, memory_order_relaxed);
-    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, c->row->event.start_ns, *c->row);
+    /* Column by column: a wider load would wait for the narrow stores that have just filled it. */
+    const volatile struct mpi_row *row = c->row;
+    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, row->event.start_ns,
+                  (struct mpi_row){{row->event.start_ns, row->event.duration_ns, row->event.path,
+                                    row->event.thread, row->event.flags},
+                                   row->bytes,
+                                   row->request,
+                                   row->peer,
+                                   row->tag,
+                                   row->comm});
 }
 
 ALWAYS_INLINE void call_end(struct call *c)

@@ -200,7 +200,7 @@ void comms_adopt(struct call *c)
 {
     MPI_Comm handle = (MPI_Comm)c->handle;
     on_handle(c, c->handle);
-    if (!c->comm.row)
+    if (!c->comm->row)
         define_unmade(handle, handle == MPI_COMM_WORLD  ? "MPI_COMM_WORLD"
                               : handle == MPI_COMM_SELF ? "MPI_COMM_SELF"
                                                         : "unknown");
@@ -226,7 +226,7 @@ static struct comm_row child_row(const struct call *c, struct comm *twin)
 
 static uint64_t parent_id(const struct call *c)
 {
-    return c->row->comm ? c->comm.held->comm_id : 0;
+    return c->row->comm ? c->comm->held->comm_id : 0;
 }
 
 void creates(struct call *c, MPI_Comm comm)
@@ -239,7 +239,7 @@ void creates(struct call *c, MPI_Comm comm)
 void copies(struct call *c, uint64_t handle)
 {
     UNDISTURBED();
-    struct comm comm = {.handle = handle, .facts = c->comm};
+    struct comm comm = {.handle = handle, .facts = *c->comm};
     struct comm_row row = child_row(c, &comm);
     define(comm, row, parent_id(c));
 }
@@ -249,7 +249,7 @@ void closed(struct call *c)
     tables_lock();
     struct comm *comm = find(c->handle);
     /* Another thread may already have been given the same handle for something new. */
-    if (comm && comm->facts.row == c->comm.row)
+    if (comm && comm->facts.row == c->comm->row)
         forget(comm);
     tables_unlock();
 }

@@ -23,17 +23,17 @@ ALWAYS_INLINE void on_handle(struct call *c, uint64_t handle)
                  memo->epoch != atomic_load_explicit(&comms_epoch, memory_order_relaxed)))
         comms_look_up(memo, handle);
     c->handle = handle;
-    c->comm = memo->facts;
-    c->row->comm = c->comm.row;
+    c->comm = &memo->facts;
+    c->row->comm = c->comm->row;
 }
 
 ALWAYS_INLINE void exchange_tag(struct call *c, uint16_t flags, MPI_Comm comm, int tag)
 {
     on_handle(c, HANDLE(comm));
-    c->comm_is_new = !c->comm.row;
+    c->comm_is_new = !c->comm->row;
     c->row->event.flags = flags;
     if (flags & FLAG_COLLECTIVE)
-        c->comm.held->collective++;
+        c->comm->held->collective++;
     c->row->tag = stored_tag(tag);
 }
 
@@ -47,13 +47,13 @@ ALWAYS_INLINE void collective_on(struct call *c, uint64_t handle)
 {
     on_handle(c, handle);
     c->row->event.flags = FLAG_COLLECTIVE;
-    c->comm.held->collective++;
+    c->comm->held->collective++;
 }
 
 ALWAYS_INLINE void collective(struct call *c, MPI_Comm comm)
 {
     collective_on(c, HANDLE(comm));
-    c->comm_is_new = !c->comm.row;
+    c->comm_is_new = !c->comm->row;
 }
 
 ALWAYS_INLINE void rooted(struct call *c, MPI_Comm comm, int root)

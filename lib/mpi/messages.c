@@ -75,7 +75,7 @@ ALWAYS_INLINE void remember(const struct call *c, uint64_t handle, const void *a
     pending->held.tag = c->row->tag;
     pending->held.flags = flags & (FLAG_SEND | FLAG_RECEIVE | FLAG_COLLECTIVE);
     if (flags & FLAG_COLLECTIVE)
-        pending->held.collective = c->comm.held->collective;
+        pending->held.collective = c->comm->held->collective;
     activate(c, pending);
     if (!(flags & FLAG_POSTS))
         pending->held.state = HELD_NOTHING;

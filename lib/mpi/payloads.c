@@ -21,21 +21,21 @@ static int64_t parts_bytes(const struct parts *parts, int from, int to)
 void own_part(struct call *c, const void *own, int64_t count, MPI_Datatype type, struct parts all)
 {
     if (c->row->peer == PEER_ROOT)
-        c->row->bytes = parts_bytes(&all, 0, c->comm.remote_size);
-    else if (own == MPI_IN_PLACE && !c->comm.remote_size)
-        c->row->bytes = parts_bytes(&all, c->comm.rank, c->comm.rank + 1);
+        c->row->bytes = parts_bytes(&all, 0, c->comm->remote_size);
+    else if (own == MPI_IN_PLACE && !c->comm->remote_size)
+        c->row->bytes = parts_bytes(&all, c->comm->rank, c->comm->rank + 1);
     else
         payload(c, count, type);
 }
 
 void whole_input(struct call *c, struct parts results)
 {
-    c->row->bytes = parts_bytes(&results, 0, c->comm.size);
+    c->row->bytes = parts_bytes(&results, 0, c->comm->size);
 }
 
 void to_all(struct call *c, const void *sendbuf, struct parts sent, struct parts received)
 {
-    int peers = c->comm.remote_size ? c->comm.remote_size : c->comm.size;
+    int peers = c->comm->remote_size ? c->comm->remote_size : c->comm->size;
     c->row->bytes = parts_bytes(sendbuf == MPI_IN_PLACE ? &received : &sent, 0, peers);
 }
 
@@ -63,7 +63,7 @@ void to_neighbors(struct call *c, MPI_Comm comm, struct parts sent)
     int is_weighted;
     pmpi.Topo_test(comm, &topology);
     if (topology == MPI_GRAPH)
-        pmpi.Graph_neighbors_count(comm, c->comm.rank, &outdegree);
+        pmpi.Graph_neighbors_count(comm, c->comm->rank, &outdegree);
     else if (topology == MPI_DIST_GRAPH)
         pmpi.Dist_graph_neighbors_count(comm, &indegree, &outdegree, &is_weighted);
     c->row->bytes =

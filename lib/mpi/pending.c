@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/undisturbed.h"
 #include "spool/pages.h"
 #include "spool/spool.h"
@@ -17,14 +16,6 @@ enum {
 
 static_assert(sizeof(struct pending) <= sizeof(union held_record), "it lies in one");
 
-/* It outlives its requests: MPI soon gives the handle out again, and a look-up is all it then
- * takes. */
-struct handle_entry {
-    UT_hash_handle hh;
-    uint64_t handle;
-    struct pending *requests; /* oldest first */
-};
-
 static struct pending_table *_Atomic tables;
 
 void pending_register(struct pending_table *table)
@@ -34,21 +25,21 @@ void pending_register(struct pending_table *table)
         continue;
 }
 
-uint32_t pending_next_number(struct pending_table *table)
+void pending_take_numbers(struct pending_table *table)
 {
     static _Atomic uint32_t handed_out;
-    if (unlikely(!table->numbers_left)) {
-        table->number = atomic_fetch_add(&handed_out, NUMBERS_AT_A_TIME);
-        table->numbers_left = NUMBERS_AT_A_TIME;
-    }
-    table->numbers_left--;
-    return likely(++table->number) ? table->number : pending_next_number(table);
+    table->number = atomic_fetch_add(&handed_out, NUMBERS_AT_A_TIME);
+    /* The last lot would end with 0. */
+    table->last_number =
+        table->number + NUMBERS_AT_A_TIME - (table->number == (uint32_t)-NUMBERS_AT_A_TIME);
 }
 
-ALWAYS_INLINE struct handle_entry *find_entry(const struct pending_table *table, uint64_t handle)
+static struct handle_entry *find_entry(struct pending_table *table, uint64_t handle)
 {
     struct handle_entry *entry;
     HASH_FIND_BYHASHVALUE(hh, table->entries, &handle, sizeof handle, hash_word(handle), entry);
+    if (entry)
+        *pending_recent(table, handle) = entry;
     return entry;
 }
 
@@ -62,11 +53,12 @@ static void sweep_unused_entries(struct pending_table *table)
             free(entry);
         }
     }
+    memset(table->recent, 0, sizeof table->recent);
     table->entries_after_sweep = HASH_COUNT(table->entries);
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
-NOINLINE static struct handle_entry *add_entry(struct pending_table *table, uint64_t handle)
+static struct handle_entry *add_entry(struct pending_table *table, uint64_t handle)
 {
     UNDISTURBED();
     if (HASH_COUNT(table->entries) >= 2 * table->entries_after_sweep + MIN_SWEEP_ENTRIES)
@@ -82,7 +74,7 @@ NOINLINE static struct handle_entry *add_entry(struct pending_table *table, uint
     return NULL;
 }
 
-NOINLINE static bool add_spares(struct pending_table *table)
+static bool add_spares(struct pending_table *table)
 {
     struct held_page *page = pages_add_held();
     for (size_t i = 0; page && i < COUNT_OF(page->records); i++) {
@@ -93,33 +85,16 @@ NOINLINE static bool add_spares(struct pending_table *table)
     return page;
 }
 
-ALWAYS_INLINE void change_count(struct pending_table *table, int change)
+struct handle_entry *pending_make_room(struct pending_table *table, uint64_t handle)
 {
-    size_t count = atomic_load_explicit(&table->count, memory_order_relaxed);
-    atomic_store_explicit(&table->count, count + (size_t)change, memory_order_relaxed);
+    struct handle_entry *entry = find_entry(table, handle);
+    if ((entry || (entry = add_entry(table, handle))) && (table->spare || add_spares(table)))
+        return entry;
+    spool_count_loss(LOSS_RESOURCES);
+    return NULL;
 }
 
-struct pending *pending_add(struct pending_table *own, uint64_t handle, const void *address)
-{
-    pending_lock(own);
-    struct handle_entry *entry = find_entry(own, handle);
-    if (unlikely(!entry && !(entry = add_entry(own, handle))) ||
-        unlikely(!own->spare && !add_spares(own))) {
-        pending_unlock(own);
-        spool_count_loss(LOSS_RESOURCES);
-        return NULL;
-    }
-    struct pending *pending = own->spare;
-    own->spare = pending->next;
-    pending->held.handle = handle;
-    pending->address = address;
-    pending->entry = entry;
-    DL_APPEND(entry->requests, pending);
-    change_count(own, 1);
-    return pending;
-}
-
-NOINLINE static struct pending *choose(struct pending *oldest, const void *address, int64_t tick)
+static struct pending *choose(struct pending *oldest, const void *address, int64_t tick)
 {
     struct pending *pending = oldest->prev;
     for (int i = 0; pending != oldest && i < SEARCH_DEPTH; i++, pending = pending->prev)
@@ -135,8 +110,8 @@ NOINLINE static struct pending *choose(struct pending *oldest, const void *addre
 }
 
 /* Takes only a request that was posted by `tick`, if `is_strict`. */
-ALWAYS_INLINE struct pending *find_in(struct pending_table *table, uint64_t handle,
-                                      const void *address, int64_t tick, bool is_strict)
+static struct pending *find_in(struct pending_table *table, uint64_t handle, const void *address,
+                               int64_t tick, bool is_strict)
 {
     pending_lock(table);
     const struct handle_entry *entry = find_entry(table, handle);
@@ -149,29 +124,14 @@ ALWAYS_INLINE struct pending *find_in(struct pending_table *table, uint64_t hand
     return NULL;
 }
 
-/* The second round is for counters that differ by a few ticks between cores. */
-NOINLINE static struct pending *find_elsewhere(const struct pending_table *own, uint64_t handle,
-                                               const void *address, int64_t tick)
+struct pending *pending_search(struct pending_table *own, uint64_t handle, const void *address,
+                               int64_t tick)
 {
-    struct pending *pending = NULL;
-    for (int round = 0; round < 2; round++)
+    struct pending *pending = find_in(own, handle, address, tick, false);
+    /* The second round is for counters that differ by a few ticks between cores. */
+    for (int round = 0; round < 2 && !pending; round++)
         for (struct pending_table *table = tables; table && !pending; table = table->next)
             if (table != own && atomic_load_explicit(&table->count, memory_order_relaxed))
                 pending = find_in(table, handle, address, tick, round == 0);
     return pending;
-}
-
-struct pending *pending_find(struct pending_table *own, uint64_t handle, const void *address,
-                             int64_t tick)
-{
-    struct pending *pending = find_in(own, handle, address, tick, false);
-    return likely(pending) ? pending : find_elsewhere(own, handle, address, tick);
-}
-
-void pending_remove(struct pending *pending)
-{
-    pending->held.state = HELD_NOTHING;
-    DL_DELETE(pending->entry->requests, pending);
-    LL_PREPEND(pending->table->spare, pending);
-    change_count(pending->table, -1);
 }

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdbool.h>
 
+#include "base/hash.h"
 #include "mpi/lock.h"
 #include "spool/layout.h"
 
@@ -27,15 +28,24 @@ struct pending {
     struct pending *next, *prev;
 };
 
+/* It outlives its requests: MPI soon gives the handle out again, and a look-up is all it then
+ * takes. */
+struct handle_entry {
+    UT_hash_handle hh;
+    uint64_t handle;
+    struct pending *requests; /* oldest first */
+};
+
 /* Start it zeroed. */
 struct pending_table {
     _Atomic bool is_busy;
     _Atomic size_t count;
-    uint32_t number, numbers_left;
+    uint32_t number, last_number;
     struct handle_entry *entries;
     struct pending *spare;
     size_t entries_after_sweep;
     struct pending_table *next;
+    struct handle_entry *recent[64]; /* by hash, in front of `entries` */
 };
 
 /* Lets other threads find what is in it. */
@@ -54,19 +64,74 @@ ALWAYS_INLINE void pending_unlock(struct pending_table *table)
     atomic_store_explicit(&table->is_busy, false, memory_order_release);
 }
 
+/* The slow halves of what follows. */
+void pending_take_numbers(struct pending_table *table);
+struct handle_entry *pending_make_room(struct pending_table *table, uint64_t handle);
+struct pending *pending_search(struct pending_table *own, uint64_t handle, const void *address,
+                               int64_t tick);
+
 /* A number that is not 0, and comes again only after 2^32 others. For the table's own thread. */
-uint32_t pending_next_number(struct pending_table *table);
+ALWAYS_INLINE uint32_t pending_next_number(struct pending_table *table)
+{
+    if (unlikely(table->number == table->last_number))
+        pending_take_numbers(table);
+    return ++table->number;
+}
+
+ALWAYS_INLINE struct handle_entry **pending_recent(struct pending_table *table, uint64_t handle)
+{
+    return &table->recent[(hash_word(handle) >> 26) % COUNT_OF(table->recent)];
+}
+
+ALWAYS_INLINE void pending_change_count(struct pending_table *table, int change)
+{
+    size_t count = atomic_load_explicit(&table->count, memory_order_relaxed);
+    atomic_store_explicit(&table->count, count + (size_t)change, memory_order_relaxed);
+}
 
 /* The next two lock the table of the record that they return. */
 
 /* The caller fills the record in. NULL, with the loss counted, without memory. */
-struct pending *pending_add(struct pending_table *own, uint64_t handle, const void *address);
+ALWAYS_INLINE struct pending *pending_add(struct pending_table *own, uint64_t handle,
+                                          const void *address)
+{
+    pending_lock(own);
+    struct handle_entry *entry = *pending_recent(own, handle);
+    if (unlikely(!entry || entry->handle != handle || !own->spare) &&
+        !(entry = pending_make_room(own, handle))) {
+        pending_unlock(own);
+        return NULL;
+    }
+    struct pending *pending = own->spare;
+    own->spare = pending->next;
+    pending->held.handle = handle;
+    pending->address = address;
+    pending->entry = entry;
+    DL_APPEND(entry->requests, pending);
+    pending_change_count(own, 1);
+    return pending;
+}
 
 /* MPI gives one handle to many requests that were complete from the start, and may give a handle
  * out again while the call that began at `tick` is still returning. The request that was last put
  * at `address` is meant, and failing that the oldest. */
-struct pending *pending_find(struct pending_table *own, uint64_t handle, const void *address,
-                             int64_t tick);
+ALWAYS_INLINE struct pending *pending_find(struct pending_table *own, uint64_t handle,
+                                           const void *address, int64_t tick)
+{
+    pending_lock(own);
+    const struct handle_entry *entry = *pending_recent(own, handle);
+    if (likely(entry && entry->handle == handle && entry->requests && !entry->requests->next))
+        return entry->requests;
+    pending_unlock(own);
+    return pending_search(own, handle, address, tick);
+}
 
 /* Leaves its table locked. */
-void pending_remove(struct pending *pending);
+ALWAYS_INLINE void pending_remove(struct pending *pending)
+{
+    struct pending_table *table = pending->table;
+    pending->held.state = HELD_NOTHING;
+    DL_DELETE(pending->entry->requests, pending);
+    LL_PREPEND(table->spare, pending);
+    pending_change_count(table, -1);
+}

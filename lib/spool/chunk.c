@@ -41,21 +41,31 @@ void chunk_begin(struct chunk *chunk, enum table_id table, size_t capacity,
 }
 
 /* Start and end are converted alike, so events that nest in ticks also nest in nanoseconds. */
+NOINLINE static struct timeline convert_slowly(const struct timebase *timebase, struct event *event,
+                                               int64_t end_tick)
+{
+    struct timeline line = {0};
+    event->start_ns = timebase_ns(timebase, &line, event->start_ns);
+    event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
+    return line;
+}
+
 static void convert_times(const struct timebase *timebase, char *rows, size_t count,
                           size_t row_bytes)
 {
     struct timeline line = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct event *event = (struct event *)(rows + i * row_bytes);
+    for (const char *end = rows + count * row_bytes; rows < end; rows += row_bytes) {
+        struct event *event = (struct event *)rows;
+        int64_t start_tick = event->start_ns;
         /* A thread that moved to another core may have read an end just before its start. */
-        int64_t end_tick = MAX(event->start_ns, event->duration_ns);
-        if (likely(event->start_ns >= line.from && end_tick < line.to)) {
-            event->start_ns = timeline_ns(&line, event->start_ns);
-            event->duration_ns = timeline_ns(&line, end_tick) - event->start_ns;
-        } else {
-            event->start_ns = timebase_ns(timebase, &line, event->start_ns);
-            event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
+        int64_t end_tick = MAX(start_tick, event->duration_ns);
+        if (unlikely(start_tick < line.from || end_tick >= line.to)) {
+            line = convert_slowly(timebase, event, end_tick);
+            continue;
         }
+        int64_t start_ns = timeline_ns(&line, start_tick);
+        event->start_ns = start_ns;
+        event->duration_ns = timeline_ns(&line, end_tick) - start_ns;
     }
 }
 

@@ -204,41 +204,63 @@ ALWAYS_INLINE struct match match_of(unsigned length)
                           over & ((1U << extra_bits) - 1), extra_bits};
 }
 
-/* A run is its byte, then matches of the greatest length, then a shorter one or up to two more
- * bytes. */
-void block_of_runs(struct bits *bits, const uint8_t *data, const uint32_t *starts, size_t runs)
+static void count_runs(const uint8_t *data, const uint32_t *starts, size_t runs, uint32_t *counts)
 {
-    uint32_t counts[SYMBOLS] = {[END_OF_BLOCK] = 1};
+    uint32_t by_repeats[MAX_MATCH] = {0};
     for (size_t i = 0; i < runs; i++) {
         uint32_t repeats = starts[i + 1] - starts[i] - 1;
         if (unlikely(repeats >= MAX_MATCH)) {
             counts[SYMBOLS - 1] += repeats / MAX_MATCH;
             repeats %= MAX_MATCH;
         }
-        counts[data[starts[i]]] += repeats < MIN_MATCH ? 1 + repeats : 1;
-        if (repeats >= MIN_MATCH)
-            counts[match_of(repeats).symbol]++;
+        counts[data[starts[i]]] += 1 + repeats * (repeats < MIN_MATCH);
+        by_repeats[repeats]++;
     }
+    for (unsigned repeats = MIN_MATCH; repeats < MAX_MATCH; repeats++)
+        counts[match_of(repeats).symbol] += by_repeats[repeats];
+}
+
+/* What follows a run's first byte: a match, or that byte again. */
+struct ending {
+    uint32_t word;
+    uint8_t length;
+    uint8_t literals;
+};
+
+/* A run is its byte, then matches of the greatest length, then an ending. Lengths come in no order
+ * that a processor could predict, so there is no branch on them. */
+void block_of_runs(struct bits *bits, const uint8_t *data, const uint32_t *starts, size_t runs)
+{
+    uint32_t counts[SYMBOLS] = {[END_OF_BLOCK] = 1};
     struct code code;
+    count_runs(data, starts, runs, counts);
     make_code(counts, &code);
     put_header(bits, &code);
+    struct ending endings[MAX_MATCH] = {{0, 0, 0}, {0, 0, 1}, {0, 0, 2}};
+    for (unsigned repeats = MIN_MATCH; repeats < MAX_MATCH; repeats++) {
+        struct match match = match_of(repeats);
+        unsigned length = code.lengths[match.symbol];
+        endings[repeats] = (struct ending){code.words[match.symbol] | match.extra << length,
+                                           (uint8_t)(length + match.extra_bits + 1), 0};
+    }
 
     struct bits own = *bits;
     for (size_t i = 0; i < runs; i++) {
         uint32_t repeats = starts[i + 1] - starts[i] - 1;
-        unsigned byte = data[starts[i]];
-        put_symbol(&own, &code, byte);
-        for (; unlikely(repeats >= MAX_MATCH); repeats -= MAX_MATCH)
-            put(&own, code.words[SYMBOLS - 1], code.lengths[SYMBOLS - 1] + 1U);
-        if (repeats >= MIN_MATCH) {
-            struct match match = match_of(repeats);
-            unsigned length = code.lengths[match.symbol];
-            put(&own, code.words[match.symbol] | match.extra << length,
-                length + match.extra_bits + 1);
-        } else {
-            for (; repeats > 0; repeats--)
-                put_symbol(&own, &code, byte);
+        uint64_t word = code.words[data[starts[i]]];
+        unsigned length = code.lengths[data[starts[i]]];
+        uint64_t first = word;
+        unsigned first_length = length;
+        if (unlikely(repeats >= MAX_MATCH)) {
+            put(&own, word, length);
+            for (; repeats >= MAX_MATCH; repeats -= MAX_MATCH)
+                put(&own, code.words[SYMBOLS - 1], code.lengths[SYMBOLS - 1] + 1U);
+            first = first_length = 0;
         }
+        struct ending ending = endings[repeats];
+        unsigned again = ending.literals * length;
+        uint64_t rest = ((word | word << length) & ((UINT64_C(1) << again) - 1)) | ending.word;
+        put(&own, first | rest << first_length, first_length + again + ending.length);
     }
     put_symbol(&own, &code, END_OF_BLOCK);
     *bits = own;
