@@ -1,1 +1,0 @@
-# Programs and units for the tests of the HTML report.
