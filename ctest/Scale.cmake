@@ -1,1 +1,5 @@
-# Programs for the tests at scale.
+# The generator of large jobs' spools: the recorder, on a simulated clock.
+add_program(crowd programs/crowd.c
+  kprof_base kprof_format kprof_recorder kprof_own kprof_in_process ${CMAKE_DL_LIBS})
+target_link_options(crowd PRIVATE
+  LINKER:--wrap=clock_gettime,--wrap=clock_choose,--wrap=rmdir,--wrap=posix_fallocate)

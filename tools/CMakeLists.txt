@@ -1,15 +1,16 @@
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+include(store/hdf5.cmake)
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
 
 add_library(kprof_tools STATIC
-  store/convert.c store/definitions.c store/group.c store/h5.c store/journal_reader.c
-  store/newest.c store/publish.c store/records.c store/recovery.c store/runs.c store/snapshot.c
-  store/stops.c store/trace.c)
+  store/convert.c store/definitions.c store/drafts.c store/group.c store/h5.c store/journal_reader.c
+  store/label.c store/newest.c store/parts.c store/publish.c store/records.c store/recovery.c
+  store/runs.c store/snapshot.c store/stops.c store/trace.c)
 target_include_directories(kprof_tools PUBLIC .)
+target_include_directories(kprof_tools SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
-  PRIVATE kprof_base kprof_format HDF5::HDF5 PkgConfig::JSON Threads::Threads m)
+  PRIVATE kprof_base kprof_format kprof_hdf5 PkgConfig::JSON Threads::Threads m)
 if(LIBDEFLATE_FOUND AND NOT KPROF_ZLIB_ONLY)
   target_sources(kprof_tools PRIVATE store/inflate_libdeflate.c)
   target_link_libraries(kprof_tools PRIVATE PkgConfig::LIBDEFLATE)
@@ -22,9 +23,9 @@ function(add_command name library)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ${library})
   target_link_options(${name} PRIVATE LINKER:--as-needed)
-  set_target_properties(${name} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${KPROF_BIN} INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${KPROF_BIN})
   install(TARGETS ${name})
+  add_manual_page(${name})
 endfunction()
 
 foreach(part common analysis render page command merge export diff)

@@ -27,6 +27,8 @@ const struct setting setting_table[] = {
     {PREFIX "_MAX_DISK", "max-disk", &size_type, FIELD(max_disk_bytes), "0",
      "Disk space per rank, for the newest events and the totals of the others; 0 for no limit but "
      "the file system's"},
+    {PREFIX "_SPLIT_SIZE", "split-size", &size_type, FIELD(split_bytes), "1GiB",
+     "The size from which several hosts write the trace, as part files; 0 for never"},
     {PREFIX "_LOCAL_DIR", "local-dir", &path_type, FIELD(local_dir), "",
      "A directory on each host for the event memory; unset, one is chosen if output goes to a "
      "network file system"},

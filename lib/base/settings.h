@@ -59,6 +59,7 @@ struct settings {
     char file[PATH_MAX];
     uint64_t max_buffer_bytes;
     uint64_t max_disk_bytes;
+    uint64_t split_bytes;
     char local_dir[PATH_MAX];
     unsigned callers;
     char run_id[PATH_MAX];

@@ -28,7 +28,9 @@ static struct {
     _Atomic bool is_running;
     void (*_Atomic flush_hook)(void);
     struct seating seating;
-    bool is_open, is_last_out; /* what open_spool and close_spool came to */
+    /* What open_spool and close_spool came to. */
+    bool is_open;
+    enum writer_duty duty;
 } recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void recorder_on_flush(void (*hook)(void))
@@ -196,8 +198,10 @@ bool recorder_flush(void)
         return true;
     recorder_sync();
     pthread_mutex_lock(&recorder.lock);
-    bool written = !recorder.is_running ||
-                   writer_run_shared(recorder.seating.output, recorder.seating.seat.run_dir);
+    if (recorder.is_running)
+        writer_weigh(&recorder.seating.seat);
+    bool written =
+        !recorder.is_running || writer_flush(recorder.seating.output, &recorder.seating.seat);
     pthread_mutex_unlock(&recorder.lock);
     return written;
 }
@@ -209,7 +213,8 @@ static void close_spool(void)
     drain_hold();
     spool_seal();
     drain_release();
-    recorder.is_last_out = seat_leave(&recorder.seating.seat);
+    writer_weigh(&recorder.seating.seat);
+    recorder.duty = writer_leave(&recorder.seating.seat);
 }
 
 static void finish(int status, void *unused)
@@ -228,11 +233,11 @@ static void finish(int status, void *unused)
         spool->progress |= PROGRESS_EXITED;
         message("rank %d does not wait for storage; `kprof-merge %s` will write the file",
                 seating->identity.rank, seating->output);
-    } else if (recorder.is_last_out) {
+    } else if (recorder.duty != WRITE_NOTHING) {
         /* The launcher may kill a rank that lingers, so the program's output goes out first. This
          * is the flush that exit does; fflush(NULL) would wait for a thread that reads stdin. */
         fcloseall();
-        writer_run(seating->output, seating->seat.run_dir);
+        writer_do(recorder.duty, seating->output, &seating->seat);
     }
     pthread_mutex_unlock(&recorder.lock);
 }

@@ -26,9 +26,9 @@ static void step_aside(struct seating *seating)
 static void end_replaced_program(const struct seating *seating)
 {
     struct seat old;
-    if (seat_find_replaced(&old, seating->output, seating->identity.run, seating->identity.rank) &&
-        seat_leave(&old))
-        writer_run(seating->output, old.run_dir);
+    const struct identity *own = &seating->identity;
+    if (seat_find_replaced(&old, seating->output, own->run, own->rank, own->ranks))
+        writer_do(writer_leave(&old), seating->output, &old);
 }
 
 bool seating_take(struct seating *seating)
@@ -43,7 +43,7 @@ bool seating_take(struct seating *seating)
         step_aside(seating);
     end_replaced_program(seating);
     if (!seat_claim(&seating->seat, seating->output, seating->identity.run, seating->identity.rank,
-                    SEAT_OLDEST))
+                    seating->identity.ranks, SEAT_OLDEST))
         return false;
     segments_place(&seating->seat);
     return true;
@@ -54,7 +54,8 @@ static bool move(struct seating *seating, struct identity identity, const char *
 {
     struct seat seat;
     drain_hold();
-    bool is_claimed = seat_claim(&seat, output, identity.run, identity.rank, choice);
+    bool is_claimed =
+        seat_claim(&seat, output, identity.run, identity.rank, identity.ranks, choice);
     bool is_moved = is_claimed && seat_move(&seating->seat, &seat);
     if (is_moved) {
         seating->identity = identity;

@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -13,9 +13,18 @@
 
 #include "base/files.h"
 #include "base/message.h"
+#include "record/config.h"
+#include "record/drain.h"
 #include "record/installed.h"
+#include "spool/segments.h"
+#include "spool/spool.h"
 
 #define WRITER "kprof-write"
+
+enum {
+    /* Making a rank's group takes about as long as copying this much. */
+    GROUP_COST_BYTES = 512 << 10
+};
 
 /* The caller frees it. What was preloaded for the application, or set for its HDF5, has no business
  * in the writer. */
@@ -44,13 +53,15 @@ static bool spawn_writer(char *const arguments[], int stdout_fd, pid_t *pid)
     return !error;
 }
 
-bool writer_run(const char *output, const char *run_dir)
+/* `option` may be NULL. */
+static bool run_writer(const char *output, const struct seat *seat, const char *option)
 {
     char program[PATH_MAX];
     const char *arguments[] = {
         installed_program(WRITER, program) ? program : WRITER,
         "--run",
-        strrchr(run_dir, '/') + 1,
+        strrchr(seat->run_dir, '/') + 1,
+        option ? option : "--",
         output,
         NULL,
     };
@@ -78,7 +89,53 @@ bool writer_run(const char *output, const char *run_dir)
     return got == 1;
 }
 
-/* The contents of a run's `flush` file, whose lock also lines up the ranks that flush. */
+static bool write_run(const char *output, const struct seat *seat)
+{
+    return run_writer(output, seat, NULL);
+}
+
+static bool write_links(const char *output, const struct seat *seat)
+{
+    return run_writer(output, seat, "--links");
+}
+
+static bool write_part(const char *output, const struct seat *seat)
+{
+    char option[32];
+    snprintf(option, sizeof option, "--part=%d", seat_part(seat));
+    return run_writer(output, seat, option);
+}
+
+/* On a host's own disk the spool has only that host's ranks, which spreads the work as it is. */
+void writer_weigh(const struct seat *seat)
+{
+    uint64_t limit = recorder_settings()->split_bytes;
+    drain_hold();
+    uint64_t own = segments_bytes() + spool->staged_end + GROUP_COST_BYTES;
+    drain_release();
+    if (limit && seat->ranks > 1 && !spool->sees_part_of_job &&
+        own >= limit / (uint64_t)seat->ranks)
+        seat_split_run(seat);
+}
+
+enum writer_duty writer_leave(const struct seat *seat)
+{
+    if (!seat_leave(seat))
+        return WRITE_NOTHING;
+    if (seat_run_is_split(seat))
+        return WRITE_PART;
+    return seat_close_part(seat) ? WRITE_RUN : WRITE_NOTHING;
+}
+
+void writer_do(enum writer_duty duty, const char *output, const struct seat *seat)
+{
+    if (duty == WRITE_PART)
+        write_part(output, seat);
+    if (duty == WRITE_RUN || (duty == WRITE_PART && seat_close_part(seat)))
+        write_run(output, seat);
+}
+
+/* The contents of a `flush` file, whose lock also lines up the ranks that flush. */
 struct turns {
     uint64_t started;
     uint64_t finished;
@@ -90,10 +147,12 @@ static struct turns read_turns(int fd)
     return pread(fd, &turns, sizeof turns, 0) == sizeof turns ? turns : (struct turns){0};
 }
 
-bool writer_run_shared(const char *output, const char *run_dir)
+/* Does `work`, unless another rank does it that starts after this call. */
+static bool share(const char *name, bool (*work)(const char *output, const struct seat *seat),
+                  const char *output, const struct seat *seat)
 {
     char path[PATH_MAX];
-    int fd = open(path_format(path, "%s/flush", run_dir), O_RDONLY | O_CLOEXEC);
+    int fd = open(path_format(path, "%s/%s", seat->run_dir, name), O_RDONLY | O_CLOEXEC);
     uint64_t started_before = read_turns(fd).started;
     close(fd);
 
@@ -103,7 +162,7 @@ bool writer_run_shared(const char *output, const char *run_dir)
     if (!written) {
         turns.started++;
         file_write_at(fd, &turns, sizeof turns, 0);
-        written = writer_run(output, run_dir);
+        written = work(output, seat);
         if (written) {
             turns.finished = turns.started;
             file_write_at(fd, &turns, sizeof turns, 0);
@@ -111,4 +170,17 @@ bool writer_run_shared(const char *output, const char *run_dir)
     }
     close(fd);
     return written;
+}
+
+static bool flush_part(const char *output, const struct seat *seat)
+{
+    return write_part(output, seat) && share(SPLIT_DIR "/flush", write_links, output, seat);
+}
+
+bool writer_flush(const char *output, const struct seat *seat)
+{
+    char name[32];
+    snprintf(name, sizeof name, SPLIT_DIR "/%d.flush", seat_part(seat));
+    return seat_run_is_split(seat) ? share(name, flush_part, output, seat)
+                                   : share("flush", write_run, output, seat);
 }

@@ -1,9 +1,23 @@
-/* Runs kprof-write, the process that turns the spool into HDF5. A failure has been reported. */
+/* Runs kprof-write, the process that turns the spool into HDF5. A failure has been reported.
+ *
+ * A large run is split: the last rank out of each part writes that part's file, on its own host,
+ * and the last of those writes the file that links to them all. */
 #pragma once
 
-#include <stdbool.h>
+#include "spool/directory.h"
 
-bool writer_run(const char *output, const char *run_dir);
+/* Splits the run if this process's spool is past its share of ASYNC_TRACE_SPLIT_SIZE. */
+void writer_weigh(const struct seat *seat);
 
-/* The same, unless a writer that another rank starts after this call has done it. */
-bool writer_run_shared(const char *output, const char *run_dir);
+enum writer_duty {
+    WRITE_NOTHING,
+    WRITE_PART, /* and then the run, if no other part is live */
+    WRITE_RUN,
+};
+
+/* Leaves the seat. What falls to this rank is for writer_do. */
+enum writer_duty writer_leave(const struct seat *seat);
+void writer_do(enum writer_duty duty, const char *output, const struct seat *seat);
+
+/* Brings the rank's group up to date. Ranks that do so together share a writer. */
+bool writer_flush(const char *output, const struct seat *seat);

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,7 +26,12 @@ char *seat_file(const struct seat *seat, const char *suffix, char path[PATH_MAX]
 
 static char *marker_file(const struct seat *seat, char path[PATH_MAX])
 {
-    return path_format(path, "%s/live/%d", seat->run_dir, seat->rank);
+    return path_format(path, "%s/live/%d/ranks/%d", seat->run_dir, seat_part(seat), seat->rank);
+}
+
+static char *split_file(const struct seat *seat, char path[PATH_MAX])
+{
+    return path_format(path, "%s/" SPLIT_DIR "/%d" SPLIT_SUFFIX, seat->run_dir, seat->ranks);
 }
 
 /* On a full disk the file may stay empty. */
@@ -55,11 +59,11 @@ struct generations {
     long next;
 };
 
-static struct generations survey(const char *output, uint64_t id, int rank)
+static struct generations survey(const char *output, uint64_t id, const struct seat *own)
 {
     char path[PATH_MAX];
     char token[PROC_TOKEN_BYTES];
-    struct seat seat = {.rank = rank};
+    struct seat seat = {.rank = own->rank, .ranks = own->ranks};
     struct generations found = {-1, -1, -1, 0};
     DIR *spool = opendir(path_format(path, "%s" SPOOL_SUFFIX, output));
     for (const struct dirent *entry; spool && (entry = readdir(spool));) {
@@ -87,14 +91,14 @@ static struct generations survey(const char *output, uint64_t id, int rank)
 
 /* Counting up from 0 would not do: when one launch runs two programs in turn, the first one's
  * generation goes while faster ranks already sit in the second. */
-bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank,
+bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank, int ranks,
                 enum seat_choice choice)
 {
     char path[PATH_MAX];
     char token[PROC_TOKEN_BYTES];
-    seat->rank = rank;
+    *seat = (struct seat){.rank = rank, .ranks = ranks};
     for (int attempt = 0;; attempt++) {
-        struct generations found = survey(output, id, rank);
+        struct generations found = survey(output, id, seat);
         long generation = choice == SEAT_OLDEST ? found.oldest_free : found.newest_free;
         seat_in_generation(seat, output, id, generation < 0 ? found.next : generation);
         if (create(seat_file(seat, JOURNAL_SUFFIX, path), O_EXCL, ""))
@@ -111,15 +115,14 @@ bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank,
 
 bool seat_is_overtaken(const struct seat *seat, const char *output, uint64_t id)
 {
-    return survey(output, id, seat->rank).newest_free >
-           strtol(strrchr(seat->run_dir, '.') + 1, NULL, 10);
+    return survey(output, id, seat).newest_free > strtol(strrchr(seat->run_dir, '.') + 1, NULL, 10);
 }
 
-bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank)
+bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank, int ranks)
 {
     char path[PATH_MAX];
-    long generation = survey(output, id, rank).own;
-    seat->rank = rank;
+    *seat = (struct seat){.rank = rank, .ranks = ranks};
+    long generation = survey(output, id, seat).own;
     seat_in_generation(seat, output, id, generation);
     return generation >= 0 && create(seat_file(seat, REPLACED_SUFFIX, path), 0, "");
 }
@@ -128,10 +131,32 @@ bool seat_leave(const struct seat *seat)
 {
     char path[PATH_MAX];
     unlink(marker_file(seat, path));
-    return rmdir(path_format(path, "%s/live", seat->run_dir)) == 0;
+    return rmdir(path_format(path, "%s/live/%d/ranks", seat->run_dir, seat_part(seat))) == 0;
 }
 
-static bool run_has_ranks(const char *run_dir)
+bool seat_close_part(const struct seat *seat)
+{
+    char path[PATH_MAX];
+    return rmdir(path_format(path, "%s/live/%d", seat->run_dir, seat_part(seat))) == 0 &&
+           rmdir(path_format(path, "%s/live", seat->run_dir)) == 0;
+}
+
+void seat_split_run(const struct seat *seat)
+{
+    char path[PATH_MAX];
+    if (seat_run_is_split(seat))
+        return;
+    /* Not with its parents, which would bring back a run that a writer has removed. */
+    mkdir(path_format(path, "%s/" SPLIT_DIR, seat->run_dir), 0777);
+    close(open(split_file(seat, path), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+}
+
+bool seat_run_is_split(const struct seat *seat)
+{
+    return access(split_file(seat, (char[PATH_MAX]){0}), F_OK) == 0;
+}
+
+static bool run_is_taken(const char *run_dir)
 {
     bool found = false;
     DIR *run = opendir(run_dir);
@@ -147,7 +172,7 @@ void seat_abandon(const struct seat *seat)
     char path[PATH_MAX];
     unlink(seat_file(seat, BLOCKS_SUFFIX, path));
     unlink(seat_file(seat, JOURNAL_SUFFIX, path));
-    if (!seat_leave(seat) || run_has_ranks(seat->run_dir))
+    if (!seat_leave(seat) || !seat_close_part(seat) || run_is_taken(seat->run_dir))
         return;
     unlink(path_format(path, "%s/started", seat->run_dir));
     unlink(path_format(path, "%s/flush", seat->run_dir));

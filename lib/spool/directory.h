@@ -5,7 +5,10 @@
  *       started                        when, in ns since 1970; with the name, the run's identity
  *       flush                          see record/writer.c
  *       claims/<name>                  see run_claim
- *       live/<rank>                    there until the rank exits; holds its proc_token
+ *       live/<part>/ranks/<rank>       there until the rank exits; holds its proc_token
+ *       split/<ranks>.ranks            the run, of that many ranks, is written as part files
+ *       split/<part>.lock              held by that part's writer
+ *       split/<part>.flush, flush      see record/writer.c
  *       <rank>.replaced                the process has gone on as another program
  *       <rank>.journal, and so on      see layout.h */
 #pragma once
@@ -13,19 +16,34 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/param.h>
 
 #define SPOOL_SUFFIX ".spool"
 #define JOURNAL_SUFFIX ".journal"
 #define BLOCKS_SUFFIX ".blocks"
 #define EVENTS_SUFFIX ".events"
 #define REPLACED_SUFFIX ".replaced"
+#define SPLIT_DIR "split"
+#define SPLIT_SUFFIX ".ranks"
+
+/* A job's ranks fall into parts of this many consecutive ones: 16 parts, or up to 128 where one
+ * would otherwise have more than 2,048 ranks. A reader keeps all their files open. */
+static inline int ranks_per_part(int ranks)
+{
+    return MAX(MIN((ranks - 1) / 16 + 1, 2048), (ranks - 1) / 128 + 1);
+}
 
 /* A rank's place in a run. */
 struct seat {
     char run_dir[PATH_MAX];
-    int rank;
+    int rank, ranks;
     int64_t started_ns; /* the run's */
 };
+
+static inline int seat_part(const struct seat *seat)
+{
+    return seat->rank / ranks_per_part(seat->ranks);
+}
 
 char *seat_file(const struct seat *seat, const char *suffix, char path[PATH_MAX]);
 
@@ -36,14 +54,14 @@ enum seat_choice {
 
 /* Takes `rank` in a run called `id` where it is free, or else in a new one. Leaves an empty journal
  * there and marks the rank as live. */
-bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank,
+bool seat_claim(struct seat *seat, const char *output, uint64_t id, int rank, int ranks,
                 enum seat_choice choice);
 
 /* Whether a later run of that id has begun, in which the seat's rank is free. */
 bool seat_is_overtaken(const struct seat *seat, const char *output, uint64_t id);
 
 /* Finds the seat that this process held before an exec, and marks it so. It is still to be left. */
-bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank);
+bool seat_find_replaced(struct seat *seat, const char *output, uint64_t id, int rank, int ranks);
 
 /* Takes the seat's files along to another seat, which seat_claim gave. */
 bool seat_move(const struct seat *from, const struct seat *to);
@@ -51,8 +69,16 @@ bool seat_move(const struct seat *from, const struct seat *to);
 /* Gives up a seat whose files hold nothing. */
 void seat_abandon(const struct seat *seat);
 
-/* Marks the rank as ended. Returns true for the one rank that leaves last. */
+/* Marks the rank as ended. Returns true for the one rank that leaves its part last. The part stays
+ * live until that rank calls seat_close_part. */
 bool seat_leave(const struct seat *seat);
+
+/* Returns true for the one rank that closes the run's last part. */
+bool seat_close_part(const struct seat *seat);
+
+/* Has the run written as part files, from now on. */
+void seat_split_run(const struct seat *seat);
+bool seat_run_is_split(const struct seat *seat);
 
 /* When the run began. The first to ask sets it. */
 int64_t run_started_ns(const char *run_dir);

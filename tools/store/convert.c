@@ -6,14 +6,39 @@
 #include "spool/chunk.h"
 #include "spool/deflate.h"
 #include "store/h5.h"
-#include "store/trace.h"
+#include "store/label.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
 
 struct converter {
     struct chunk chunk;
     GByteArray *stream;
+    hid_t group_creation, plain_creation, chunked_creation;
 };
+
+static bool converter_init(struct converter *converter)
+{
+    *converter = (struct converter){
+        .stream = g_byte_array_new(),
+        .group_creation = H5Pcreate(H5P_GROUP_CREATE),
+        .plain_creation = H5Pcreate(H5P_DATASET_CREATE),
+    };
+    /* Few enough links to list in the group itself, which saves it a heap and an index. */
+    H5Pset_link_phase_change(converter->group_creation, TABLE_COUNT, TABLE_COUNT);
+    H5Pset_obj_track_times(converter->plain_creation, false);
+    converter->chunked_creation = H5Pcopy(converter->plain_creation);
+    return chunk_init(&converter->chunk) && H5Pset_shuffle(converter->chunked_creation) >= 0 &&
+           H5Pset_deflate(converter->chunked_creation, 1) >= 0;
+}
+
+static void converter_destroy(struct converter *converter)
+{
+    h5_release(&converter->chunked_creation);
+    h5_release(&converter->plain_creation);
+    h5_release(&converter->group_creation);
+    chunk_destroy(&converter->chunk);
+    g_byte_array_unref(converter->stream);
+}
 
 static bool write_attribute(hid_t file, const char *name, hid_t type, const void *value)
 {
@@ -22,25 +47,22 @@ static bool write_attribute(hid_t file, const char *name, hid_t type, const void
     return attribute >= 0 && H5Awrite(attribute, type, value) >= 0;
 }
 
-static hid_t create_dataset(hid_t group, enum table_id table, hsize_t rows, hsize_t rows_per_chunk)
+static hid_t create_dataset(hid_t group, enum table_id table, hsize_t rows, hid_t creation)
 {
     scoped_hid space = H5Screate_simple(1, &rows, NULL);
-    scoped_hid creation = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(creation, false);
-    if (rows_per_chunk && (H5Pset_chunk(creation, 1, &rows_per_chunk) < 0 ||
-                           H5Pset_shuffle(creation) < 0 || H5Pset_deflate(creation, 1) < 0))
-        return -1;
     return H5Dcreate2(group, schema[table].name, h5_row_type(table), space, H5P_DEFAULT, creation,
                       H5P_DEFAULT);
 }
 
-static bool write_definitions(hid_t group, enum table_id table, const GArray *rows)
+static bool write_definitions(const struct converter *converter, hid_t group, enum table_id table,
+                              const GArray *rows)
 {
     if (rows->len == 0)
         return true;
-    scoped_hid dataset = create_dataset(group, table, rows->len, 0);
+    scoped_hid dataset = create_dataset(group, table, rows->len, converter->plain_creation);
+    hid_t transfer = h5_transfer(table, rows->len);
     return dataset >= 0 &&
-           H5Dwrite(dataset, h5_row_type(table), H5S_ALL, H5S_ALL, H5P_DEFAULT, rows->data) >= 0;
+           H5Dwrite(dataset, h5_row_type(table), H5S_ALL, H5S_ALL, transfer, rows->data) >= 0;
 }
 
 static bool write_events(struct converter *converter, hid_t group, enum table_id table,
@@ -52,7 +74,9 @@ static bool write_events(struct converter *converter, hid_t group, enum table_id
     hsize_t capacity = MIN(rows, chunk_rows(table));
     if (rows == 0)
         return true;
-    scoped_hid dataset = create_dataset(group, table, rows, capacity);
+    if (H5Pset_chunk(converter->chunked_creation, 1, &capacity) < 0)
+        return false;
+    scoped_hid dataset = create_dataset(group, table, rows, converter->chunked_creation);
     GByteArray *stream = converter->stream;
     hsize_t first = 0;
     for (size_t i = 0; i < chunks->len; i++, first += capacity) {
@@ -78,56 +102,73 @@ static bool write_group(struct converter *converter, hid_t ranks, int rank,
                         const struct recovery *recovery)
 {
     g_autofree char *name = g_strdup_printf("%d", rank);
-    scoped_hid creation = H5Pcreate(H5P_GROUP_CREATE);
-    /* Few enough links to list in the group itself, which saves it a heap and an index. */
-    H5Pset_link_phase_change(creation, TABLE_COUNT, TABLE_COUNT);
-    scoped_hid group = H5Gcreate2(ranks, name, H5P_DEFAULT, creation, H5P_DEFAULT);
+    scoped_hid group = H5Gcreate2(ranks, name, H5P_DEFAULT, converter->group_creation, H5P_DEFAULT);
     bool ok = group >= 0;
     for (int table = 0; ok && table < TABLE_COUNT; table++)
         ok = table < EVENT_TABLE_COUNT
                  ? write_events(converter, group, table, recovery)
-                 : write_definitions(group, table, recovery->records.definitions.tables[table]);
+                 : write_definitions(converter, group, table,
+                                     recovery->records.definitions.tables[table]);
     return ok;
 }
 
-static void account_for(struct conversion *result, const struct spooled_run *run, int rank,
-                        const struct recovery *recovery)
+struct conversion conversion_begin(const struct spooled_run *run)
+{
+    return (struct conversion){.all_are_over = true, .started_ns = run->started_ns};
+}
+
+void conversion_add(struct conversion *result, const struct spooled_run *run,
+                    const struct conversion *more)
+{
+    result->ranks_written += more->ranks_written;
+    result->ranks = MAX(result->ranks, more->ranks);
+    result->all_are_over &= more->all_are_over;
+    result->started_mpi |= more->started_mpi;
+    result->sees_part_of_job |= more->sees_part_of_job;
+    result->last_alive_unix_ns = MAX(result->last_alive_unix_ns, more->last_alive_unix_ns);
+    if (more->started_ns <= 0 || more->started_ns < run->started_ns - NS_PER_DAY)
+        return;
+    result->started_ns = MIN(result->started_ns, more->started_ns);
+    g_hash_table_add(run->starts, g_memdup2(&more->started_ns, sizeof more->started_ns));
+}
+
+static struct conversion conversion_of(int rank, const struct recovery *recovery)
 {
     const struct process_row *process = recovery_process(recovery);
-    result->ranks_written++;
-    result->ranks = MAX(result->ranks, CLAMP(process->ranks, rank + 1, MAX_RANKS));
-    result->started_mpi |= recovery->header.progress & PROGRESS_MPI_STARTED;
-    result->sees_part_of_job |= recovery->header.sees_part_of_job;
-    result->last_alive_unix_ns = MAX(result->last_alive_unix_ns, process_alive_unix_ns(process));
-    int64_t started_ns = recovery->header.run_started_ns;
-    if (started_ns <= 0 || started_ns < run->started_ns - NS_PER_DAY)
-        return;
-    result->started_ns = MIN(result->started_ns, started_ns);
-    g_hash_table_add(run->starts, g_memdup2(&started_ns, sizeof started_ns));
+    if (!process)
+        return (struct conversion){.all_are_over = recovery->is_over};
+    return (struct conversion){
+        .ranks_written = 1,
+        .ranks = CLAMP(process->ranks, rank + 1, MAX_RANKS),
+        .all_are_over = recovery->is_over,
+        .started_mpi = recovery->header.progress & PROGRESS_MPI_STARTED,
+        .sees_part_of_job = recovery->header.sees_part_of_job,
+        .started_ns = recovery->header.run_started_ns,
+        .last_alive_unix_ns = process_alive_unix_ns(process),
+    };
 }
 
 static bool write_ranks(hid_t file, const char *path, const struct spooled_run *run,
                         enum recovery_mode mode, struct conversion *result)
 {
-    struct converter converter = {.stream = g_byte_array_new()};
+    struct converter converter;
     scoped_hid ranks = H5Gcreate2(file, "ranks", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    bool ok = chunk_init(&converter.chunk) || FAIL("out of memory");
+    bool ok = converter_init(&converter) || FAIL("out of memory");
     for (size_t i = 0; ok && i < run->ranks->len; i++) {
-        progress_show("writing the trace", (double)i / run->ranks->len);
         int rank = g_array_index(run->ranks, int, i);
+        progress_show("writing the trace", run->split_ranks ? (double)rank / run->split_ranks
+                                                            : (double)i / run->ranks->len);
         struct recovery recovery;
         ok = recovery_load(&recovery, run->dir, rank, mode);
         result->is_unreadable = !ok;
-        result->all_are_over &= recovery.is_over;
-        if (ok && recovery_process(&recovery)) {
-            account_for(result, run, rank, &recovery);
+        struct conversion own = conversion_of(rank, &recovery);
+        conversion_add(result, run, &own);
+        if (ok && own.ranks_written)
             ok = write_group(&converter, ranks, rank, &recovery) ||
                  FAIL("cannot write %s: %s", path, h5_error());
-        }
         recovery_destroy(&recovery);
     }
-    chunk_destroy(&converter.chunk);
-    g_byte_array_unref(converter.stream);
+    converter_destroy(&converter);
     return ok;
 }
 
@@ -141,18 +182,107 @@ static bool write_root(hid_t file, const struct spooled_run *run, const struct c
            write_attribute(file, ATTRIBUTE_RANKS, H5T_NATIVE_INT, &result->ranks);
 }
 
-bool convert_run(const struct spooled_run *run, const char *path, enum recovery_mode mode,
-                 struct conversion *result)
+static hid_t create_file(const char *path)
 {
-    *result = (struct conversion){.all_are_over = true, .started_ns = run->started_ns};
     scoped_hid access = h5_access();
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (file < 0)
-        return FAIL("cannot create %s: %s", path, h5_error());
+        (void)FAIL("cannot create %s: %s", path, h5_error());
+    return file;
+}
+
+static bool close_file(hid_t file, const char *path, bool is_whole)
+{
+    return (H5Fclose(file) >= 0 && is_whole) || FAIL("cannot write %s: %s", path, h5_error());
+}
+
+/* What a later writer needs to know of a part, so that it need not read those ranks' spools. */
+enum {
+    PART_IS_OVER = 1,
+    PART_STARTED_MPI = 2,
+    PART_SEES_PART_OF_JOB = 4,
+};
+
+static bool write_part_label(hid_t file, const char *name, const struct conversion *result)
+{
+    int state = result->all_are_over * PART_IS_OVER | result->started_mpi * PART_STARTED_MPI |
+                result->sees_part_of_job * PART_SEES_PART_OF_JOB;
+    return write_attribute(file, ATTRIBUTE_PART, h5_text_type(), &name) &&
+           write_attribute(file, ATTRIBUTE_PART_STATE, H5T_NATIVE_INT, &state) &&
+           write_attribute(file, ATTRIBUTE_PART_END, H5T_NATIVE_DOUBLE,
+                           &result->last_alive_unix_ns);
+}
+
+GArray *conversion_read(const char *path, const char *name, struct conversion *result)
+{
+    *result = (struct conversion){0};
+    scoped_hid file = h5_open(path);
+    struct trace_label label;
+    int state;
+    double end_ns;
+    GArray *ranks = file >= 0 && label_read(file, &label) == LABEL_READ &&
+                            label_is_of_part(file, name) &&
+                            h5_read_attribute(file, ATTRIBUTE_PART_STATE, H5T_NATIVE_INT, &state) &&
+                            h5_read_attribute(file, ATTRIBUTE_PART_END, H5T_NATIVE_DOUBLE, &end_ns)
+                        ? label_list_ranks(file, &label, NULL, NULL)
+                        : NULL;
+    if (ranks)
+        *result = (struct conversion){
+            .ranks_written = (int)ranks->len,
+            .ranks = label.ranks,
+            .all_are_over = state & PART_IS_OVER,
+            .started_mpi = state & PART_STARTED_MPI,
+            .sees_part_of_job = state & PART_SEES_PART_OF_JOB,
+            .started_ns = label.start_unix_ns,
+            .last_alive_unix_ns = end_ns,
+        };
+    return ranks;
+}
+
+static bool convert(const struct spooled_run *run, const char *path, enum recovery_mode mode,
+                    const char *part_name, struct conversion *result)
+{
+    *result = conversion_begin(run);
+    hid_t file = create_file(path);
+    if (file < 0)
+        return false;
     if (!write_ranks(file, path, run, mode, result)) {
         H5Fclose(file);
         return false;
     }
-    bool has_root = write_root(file, run, result);
-    return (H5Fclose(file) >= 0 && has_root) || FAIL("cannot write %s: %s", path, h5_error());
+    return close_file(file, path,
+                      write_root(file, run, result) &&
+                          (!part_name || write_part_label(file, part_name, result)));
+}
+
+bool convert_run(const struct spooled_run *run, const char *path, enum recovery_mode mode,
+                 struct conversion *result)
+{
+    return convert(run, path, mode, NULL, result);
+}
+
+bool convert_part(const struct spooled_run *run, const char *path, const char *name,
+                  struct conversion *result)
+{
+    return convert(run, path, RECOVER_AND_TIDY, name, result);
+}
+
+static bool write_links(hid_t file, const GArray *ranks, const GPtrArray *names)
+{
+    scoped_hid group = H5Gcreate2(file, "ranks", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    bool ok = group >= 0;
+    for (size_t i = 0; ok && i < ranks->len; i++) {
+        g_autofree char *target = g_strdup_printf("/ranks/%d", g_array_index(ranks, int, i));
+        ok = H5Lcreate_external(names->pdata[i], target, group, strrchr(target, '/') + 1,
+                                H5P_DEFAULT, H5P_DEFAULT) >= 0;
+    }
+    return ok;
+}
+
+bool convert_links(const struct spooled_run *run, const char *path, const GArray *ranks,
+                   const GPtrArray *names, const struct conversion *result)
+{
+    hid_t file = create_file(path);
+    return file >= 0 &&
+           close_file(file, path, write_links(file, ranks, names) && write_root(file, run, result));
 }

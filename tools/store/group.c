@@ -25,6 +25,7 @@ struct group {
     struct trace *trace;
     int rank;
     hid_t id;
+    bool has_table[TABLE_COUNT];
     struct dataset events[EVENT_TABLE_COUNT];
 };
 
@@ -63,7 +64,7 @@ static bool has_our_filters(hid_t creation)
 static bool open_dataset(struct group *group, enum table_id table, struct dataset *dataset)
 {
     *dataset = (struct dataset){.id = -1, .batch_rows = PLAIN_BATCH_ROWS};
-    if (H5Lexists(group->id, schema[table].name, H5P_DEFAULT) == 0)
+    if (!group->has_table[table])
         return true;
     dataset->id = H5Dopen2(group->id, schema[table].name, H5P_DEFAULT);
     if (dataset->id < 0)
@@ -73,8 +74,9 @@ static bool open_dataset(struct group *group, enum table_id table, struct datase
         H5Sget_simple_extent_dims(space, &dataset->rows, NULL) < 0)
         return damaged(group, table, "it is not a list of rows");
     /* Deflate shrinks by about 1,000 at most, so a byte cannot hold 64 rows. */
-    if (dataset->rows / 64 > group->trace->file_bytes ||
-        (table >= EVENT_TABLE_COUNT && dataset->rows > group->trace->file_bytes))
+    size_t file_bytes = trace_file_of(group->trace, group->rank)->bytes;
+    if (dataset->rows / 64 > file_bytes ||
+        (table >= EVENT_TABLE_COUNT && dataset->rows > file_bytes))
         return damaged(group, table, "it claims more rows than the file can hold");
 
     scoped_hid type = H5Dget_type(dataset->id);
@@ -85,6 +87,9 @@ static bool open_dataset(struct group *group, enum table_id table, struct datase
         return damaged(group, table, how);
     }
 
+    /* Only a contiguous one has an offset, and asking for that costs far less. */
+    if (H5Dget_offset(dataset->id) != HADDR_UNDEF)
+        return true;
     scoped_hid creation = H5Dget_create_plist(dataset->id);
     hsize_t chunk_rows;
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, 1, &chunk_rows) != 1)
@@ -97,14 +102,25 @@ static bool open_dataset(struct group *group, enum table_id table, struct datase
     return true;
 }
 
+static herr_t note_table(hid_t id, const char *name, const H5L_info_t *link, void *group)
+{
+    (void)id;
+    (void)link;
+    for (int table = 0; table < TABLE_COUNT; table++)
+        ((struct group *)group)->has_table[table] |= !strcmp(name, schema[table].name);
+    return 0;
+}
+
 struct group *group_open(struct trace *trace, int rank)
 {
     h5_take_errors();
     g_autofree char *name = g_strdup_printf("ranks/%d", rank);
     struct group *group = g_new(struct group, 1);
-    *group = (struct group){
-        .trace = trace, .rank = rank, .id = H5Gopen2(trace->file, name, H5P_DEFAULT)};
-    bool ok = group->id >= 0 || FAIL("%s is damaged: /%s: %s", trace->path, name, h5_error());
+    *group = (struct group){.trace = trace,
+                            .rank = rank,
+                            .id = H5Gopen2(trace_file_of(trace, rank)->id, name, H5P_DEFAULT)};
+    bool ok = H5Literate(group->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_table, group) >= 0 ||
+              damaged(group, TABLE_COUNT, h5_error());
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         group->events[table].id = -1;
         ok = ok && open_dataset(group, table, &group->events[table]);
@@ -128,9 +144,7 @@ static bool read_rows(const struct dataset *dataset, enum table_id table, hsize_
 {
     scoped_hid in_file = H5Dget_space(dataset->id);
     scoped_hid in_memory = H5Screate_simple(1, &count, NULL);
-    /* HDF5 would clear a megabyte for each small table that it converts. */
-    scoped_hid transfer = H5Pcreate(H5P_DATASET_XFER);
-    H5Pset_buffer(transfer, MIN(count, 4096) * schema[table].row_bytes * 2 + 4096, NULL, NULL);
+    hid_t transfer = h5_transfer(table, count);
     return H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &first, NULL, &count, NULL) >= 0 &&
            H5Dread(dataset->id, h5_row_type(table), in_memory, in_file, transfer, rows) >= 0;
 }
@@ -138,6 +152,7 @@ static bool read_rows(const struct dataset *dataset, enum table_id table, hsize_
 bool group_read(struct group *group, enum table_id table, struct definitions *definitions)
 {
     struct dataset dataset;
+    h5_take_errors();
     bool ok = open_dataset(group, table, &dataset);
     size_t row_bytes = schema[table].row_bytes;
     g_autofree char *rows = ok ? g_malloc0_n(dataset.rows, row_bytes) : NULL;

@@ -3,6 +3,10 @@
 #include <glib.h>
 #include <string.h>
 
+enum {
+    CACHE_BYTES = 128 << 10
+};
+
 static struct {
     char text[256];
     bool is_truncation;
@@ -57,7 +61,27 @@ hid_t h5_access(void)
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     /* Files are only ever replaced whole, and some cluster file systems have no locks. */
     H5Pset_file_locking(access, false, true);
+    /* Ranks are visited once each, so a cache that grows gains nothing, and each of a trace's parts
+     * would have one. An entry takes many times its size in memory. */
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    H5Pget_mdc_config(access, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = CACHE_BYTES;
+    H5Pset_mdc_config(access, &cache);
     return access;
+}
+
+hid_t h5_open(const char *path)
+{
+    scoped_hid access = h5_access();
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? H5Fopen(path, H5F_ACC_RDONLY, access) : -1;
+}
+
+bool h5_read_attribute(hid_t file, const char *name, hid_t type, void *value)
+{
+    scoped_hid attribute = H5Aopen(file, name, H5P_DEFAULT);
+    scoped_hid space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
 }
 
 hid_t h5_text_type(void)
@@ -88,4 +112,17 @@ hid_t h5_row_type(enum table_id table)
     for (const struct column_schema *column = schema[table].columns; column->name; column++)
         H5Tinsert(types[table], column->name, column->offset, column_types[column->type]);
     return types[table];
+}
+
+/* HDF5 would clear a megabyte for each small table that it converts. */
+hid_t h5_transfer(enum table_id table, hsize_t rows)
+{
+    static hid_t transfers[21];
+    unsigned bits = g_bit_storage(MIN(rows, 1 << 20) * schema[table].row_bytes * 2);
+    bits = CLAMP(bits, 12, G_N_ELEMENTS(transfers) - 1);
+    if (!transfers[bits]) {
+        transfers[bits] = H5Pcreate(H5P_DATASET_XFER);
+        H5Pset_buffer(transfers[bits], (size_t)1 << bits, NULL, NULL);
+    }
+    return transfers[bits];
 }

@@ -11,6 +11,9 @@
 #define ATTRIBUTE_RUN "run_id"
 #define ATTRIBUTE_START "start_unix_ns"
 #define ATTRIBUTE_RANKS "ranks"
+#define ATTRIBUTE_PART "part"
+#define ATTRIBUTE_PART_STATE "part_state"
+#define ATTRIBUTE_PART_END "part_end_unix_ns"
 
 static inline void h5_release(const hid_t *id)
 {
@@ -27,10 +30,19 @@ hid_t h5_access(void);
 /* The same for another thread: HDF5 keeps that choice for each. */
 void h5_take_errors(void);
 
+/* Quietly opens a regular file for reading; negative on failure. */
+hid_t h5_open(const char *path);
+
+/* Of a single value. */
+bool h5_read_attribute(hid_t file, const char *name, hid_t type, void *value);
+
 hid_t h5_text_type(void);
 
 /* A table's row as it lies in memory and, but for text, in the file. Never closed. */
 hid_t h5_row_type(enum table_id table);
+
+/* The properties to read or write that many rows with. Never closed. */
+hid_t h5_transfer(enum table_id table, hsize_t rows);
 
 /* HDF5's innermost words on the first failure since h5_access. */
 const char *h5_error(void);

@@ -1,10 +1,6 @@
 #include "store/publish.h"
 
 #include <errno.h>
-#include <ftw.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,43 +8,11 @@
 #include "base/files.h"
 #include "common/progress.h"
 #include "spool/directory.h"
-#include "store/convert.h"
+#include "store/drafts.h"
+#include "store/parts.h"
 
 /* Without MPI_Init, nothing tells whether the ranks not seen so far are late or will never come. */
 #define LATE_RANK_NS (600 * NS_PER_S)
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status;
-    (void)kind;
-    (void)place;
-    remove(path);
-    return 0;
-}
-
-static void remove_tree(const char *path)
-{
-    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-/* Renamed first, so that a kill half way leaves nothing that passes for a smaller run. */
-static void remove_run(const struct spooled_run *run)
-{
-    g_autofree char *removed = g_strconcat(run->dir, REMOVED_SUFFIX, NULL);
-    if (rename(run->dir, removed) == 0)
-        remove_tree(removed);
-}
-
-/* What a writer that was killed has left: a run that it was removing, or its draft. */
-static void remove_leftovers(const char *directory, const char *draft_prefix)
-{
-    g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
-    for (const char *name; dir && (name = g_dir_read_name(dir));)
-        if (g_str_has_suffix(name, REMOVED_SUFFIX) ||
-            (g_str_has_prefix(name, draft_prefix) &&
-             kill((pid_t)strtol(name + strlen(draft_prefix), NULL, 10), 0) != 0 && errno == ESRCH))
-            remove_tree(path_format((char[PATH_MAX]){0}, "%s/%s", directory, name));
-}
 
 /* The first of run.1.h5, run.2.h5, … that is free, or that holds `run`, if one is given. */
 static char *numbered_name(const char *output, const struct spooled_run *run)
@@ -63,24 +27,15 @@ static char *numbered_name(const char *output, const struct spooled_run *run)
     }
 }
 
-static bool move(const char *from, const char *to)
-{
-    if (rename(from, to) != 0)
-        return FAIL("cannot move %s to %s: %m", from, to);
-    g_autofree char *parent = g_path_get_dirname(to);
-    file_sync(parent);
-    return true;
-}
-
 static bool put_in_place(const char *draft, const char *output, const struct spooled_run *run,
                          bool is_newest_spool)
 {
     enum occupant occupant = occupant_of(output, run);
     if (occupant == OCCUPANT_SAME_RUN || (is_newest_spool && occupant == OCCUPANT_NONE))
-        return move(draft, output);
+        return move_durably(draft, output);
     if (is_newest_spool && occupant == OCCUPANT_OLDER) {
         g_autofree char *aside = numbered_name(output, NULL);
-        return move(output, aside) && move(draft, output);
+        return move_durably(output, aside) && move_durably(draft, output);
     }
     g_autofree char *name = numbered_name(output, run);
     bool is_new = !g_file_test(name, G_FILE_TEST_EXISTS);
@@ -89,7 +44,7 @@ static bool put_in_place(const char *draft, const char *output, const struct spo
         message("%s %s, so run %s goes to %s", output,
                 occupant == OCCUPANT_FOREIGN ? "is not a kprof trace" : "is for a newer run",
                 run->name, name);
-    return move(draft, name);
+    return move_durably(draft, name);
 }
 
 static bool is_final(const struct conversion *done)
@@ -104,20 +59,21 @@ static bool is_final(const struct conversion *done)
 }
 
 static enum publishing publish_run(const char *output, const char *draft,
-                                   const struct spooled_run *run, bool is_newest)
+                                   const struct spooled_run *run, bool is_newest,
+                                   enum renewal renewal)
 {
     struct conversion done;
-    bool ok =
-        convert_run(run, draft, RECOVER_AND_TIDY, &done) &&
-        (done.ranks_written == 0 || ((file_sync(draft) || FAIL("cannot write %s: %m", draft)) &&
-                                     put_in_place(draft, output, run, is_newest)));
+    bool ok = (run->split_ranks ? parts_write_all(output, draft, run, renewal, &done)
+                                : convert_run(run, draft, RECOVER_AND_TIDY, &done)) &&
+              (done.ranks_written == 0 ||
+               (draft_sync(draft) && put_in_place(draft, output, run, is_newest)));
     unlink(draft);
     if (ok && is_final(&done))
-        remove_run(run);
+        remove_directory(run->dir);
     return ok ? PUBLISHED : done.is_unreadable ? PUBLISH_UNREADABLE : PUBLISH_UNWRITABLE;
 }
 
-enum publishing publish_spool(const char *output, const char *only)
+static enum publishing publish(const char *output, const char *only, enum renewal renewal)
 {
     g_autofree char *spool = g_strconcat(output, SPOOL_SUFFIX, NULL);
     g_autofree char *lock_path = g_build_filename(spool, "lock", NULL);
@@ -128,9 +84,7 @@ enum publishing publish_spool(const char *output, const char *only)
         message("cannot bring %s up to date from %s: %m", output, spool);
         return PUBLISH_UNWRITABLE;
     }
-    g_autofree char *prefix = g_strdup_printf("draft-%s-", g_get_host_name());
-    g_autofree char *draft = g_strdup_printf("%s/%s%d.h5", spool, prefix, getpid());
-    remove_leftovers(spool, prefix);
+    g_autofree char *draft = draft_begin(spool, "draft");
 
     enum publishing result = PUBLISHED;
     g_autoptr(GArray) runs = runs_list(spool);
@@ -138,11 +92,36 @@ enum publishing publish_spool(const char *output, const char *only)
         const struct spooled_run *run = &g_array_index(runs, struct spooled_run, i);
         bool is_newest = i + 1 == runs->len;
         if (only ? !strcmp(run->name, only) : is_newest || !run_is_running(run))
-            result = publish_run(output, draft, run, is_newest);
+            result = publish_run(output, draft, run, is_newest, renewal);
     }
     progress_clear();
     unlink(lock_path);
     rmdir(spool);
     close(lock);
     return result;
+}
+
+enum publishing publish_spool(const char *output, const char *only)
+{
+    return publish(output, only, RENEW_UNFINISHED);
+}
+
+bool publish_links(const char *output, const char *only)
+{
+    return publish(output, only, RENEW_MISSING) == PUBLISHED;
+}
+
+/* Without the spool's lock, so that all parts can be written at once. */
+bool publish_part(const char *output, const char *only, int part)
+{
+    g_autofree char *spool = g_strconcat(output, SPOOL_SUFFIX, NULL);
+    g_autoptr(GArray) runs = runs_list(spool);
+    bool ok = true;
+    for (size_t i = 0; i < runs->len; i++) {
+        const struct spooled_run *run = &g_array_index(runs, struct spooled_run, i);
+        if (run->split_ranks && (!only || !strcmp(run->name, only)))
+            ok &= parts_write_one(output, run, part);
+    }
+    progress_clear();
+    return ok;
 }

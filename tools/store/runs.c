@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/intlist.h"
 #include "spool/directory.h"
+#include "store/drafts.h"
 #include "store/journal_reader.h"
 #include "store/trace.h"
 
@@ -24,6 +25,13 @@ static int by_start(const void *left, const void *right)
     const struct spooled_run *a = left;
     const struct spooled_run *b = right;
     return (a->started_ns > b->started_ns) - (a->started_ns < b->started_ns);
+}
+
+static int split_ranks(const char *run_dir)
+{
+    g_autofree char *split = g_build_filename(run_dir, SPLIT_DIR, NULL);
+    g_autoptr(GArray) sizes = list_numbered(split, SPLIT_SUFFIX);
+    return sizes->len ? MIN(g_array_index(sizes, int, 0), MAX_RANKS) : 0;
 }
 
 GArray *runs_list(const char *spool)
@@ -44,6 +52,7 @@ GArray *runs_list(const char *spool)
             clear_run(&run);
             continue;
         }
+        run.split_ranks = split_ranks(run.dir);
         run.started_ns = run_started_ns(run.dir);
         g_hash_table_add(run.starts, g_memdup2(&run.started_ns, sizeof run.started_ns));
         g_array_append_val(runs, run);
@@ -65,13 +74,19 @@ bool run_is_running(const struct spooled_run *run)
     return is_alive;
 }
 
+bool run_has_ranks(const struct spooled_run *run, const GArray *ranks)
+{
+    bool has_all = ranks->len <= run->ranks->len;
+    for (size_t i = 0; has_all && i < ranks->len; i++)
+        has_all = bsearch(&g_array_index(ranks, int, i), run->ranks->data, run->ranks->len,
+                          sizeof(int), int_compare);
+    return has_all;
+}
+
 static bool has_all_ranks_of(const struct spooled_run *run, const char *path)
 {
     struct trace *trace = trace_open(path);
-    bool has_all = trace;
-    for (size_t i = 0; has_all && i < trace->ranks->len; i++)
-        has_all = bsearch(&g_array_index(trace->ranks, int, i), run->ranks->data, run->ranks->len,
-                          sizeof(int), int_compare);
+    bool has_all = trace && run_has_ranks(run, trace->ranks);
     g_clear_pointer(&trace, trace_close);
     return has_all;
 }

@@ -5,13 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define REMOVED_SUFFIX ".removed"
-
 struct spooled_run {
     char *dir;
     const char *name; /* within `dir` */
     int64_t started_ns;
-    GArray *ranks; /* int, rising: those with a journal */
+    GArray *ranks;   /* int, rising: those with a journal */
+    int split_ranks; /* the job's size, if it is to be written as part files; else 0 */
     /* int64_t: each start that its ranks saw, which is one for each host that had a spool of its
      * own. Converting the run adds to it. */
     GHashTable *starts;
@@ -19,6 +18,9 @@ struct spooled_run {
 
 /* An array of struct spooled_run, oldest first. */
 GArray *runs_list(const char *spool);
+
+/* Whether the spool has each of `ranks`, an array of int. */
+bool run_has_ranks(const struct spooled_run *run, const GArray *ranks);
 
 bool run_is_running(const struct spooled_run *run);
 

@@ -149,6 +149,8 @@ void snapshot_take_blocks(struct snapshot *snapshot)
     size_t touched = MIN(header->blocks_touched, header->blocks);
     size_t present = MIN(touched, (snapshot->mapped_bytes - HEADER_BYTES) / sizeof(struct block));
     snapshot->damaged_blocks = touched - present;
+    /* One request to storage, and not one for each page. */
+    madvise((void *)snapshot->mapping, block_offset(present), MADV_WILLNEED);
     for (size_t i = 0; i < present; i++)
         (header->is_mirror ? take_mirrored_block : take_block)(
             snapshot, (const struct block *)(snapshot->mapping + block_offset(i)));
@@ -166,20 +168,21 @@ GByteArray *snapshot_take_staged(const struct snapshot *snapshot, off_t *offset)
     size_t ring_bytes = header->staging_bytes;
     if (ring_bytes == 0 || page_offset(header, 0) > snapshot->mapped_bytes)
         return staged;
-    g_autofree char *ring = g_malloc(ring_bytes);
+    const guint8 *ring = (const guint8 *)snapshot->mapping + staging_offset(header);
     uint64_t end = live_header(snapshot)->staged_end;
-    memcpy(ring, snapshot->mapping + staging_offset(header), ring_bytes);
+    uint64_t first = live_header(snapshot)->journal_end;
+    if (first >= end || end - first > ring_bytes || end > INT64_MAX)
+        return staged;
+    for (size_t piece, from = first; from < end; from += piece) {
+        piece = MIN(end - from, ring_bytes - from % ring_bytes);
+        g_byte_array_append(staged, ring + from % ring_bytes, (unsigned)piece);
+    }
     /* What was overwritten during the copy had reached the file by now. */
     atomic_thread_fence(memory_order_acquire);
     uint64_t from = live_header(snapshot)->journal_end;
-    if (from >= end || end - from > ring_bytes || end > INT64_MAX)
-        return staged;
-    *offset = (off_t)from;
-    for (size_t piece; from < end; from += piece) {
-        piece = MIN(end - from, ring_bytes - from % ring_bytes);
-        g_byte_array_append(staged, (const guint8 *)ring + from % ring_bytes, (unsigned)piece);
-    }
-    return staged;
+    from = CLAMP(from, first, end);
+    *offset = from < end ? (off_t)from : 0;
+    return g_byte_array_remove_range(staged, 0, (unsigned)(from - first));
 }
 
 void snapshot_take_pages(struct snapshot *snapshot)

@@ -25,18 +25,29 @@ enum label_status {
     LABEL_FOREIGN,
 } trace_read_label(const char *path, struct trace_label *label);
 
+struct trace_file {
+    int64_t id;
+    size_t bytes;
+    char *path; /* of a part; else NULL */
+};
+
 struct trace {
     const char *path;
     struct trace_label label;
     GArray *ranks; /* int, rising: those that have a group */
-    int64_t file;
-    size_t file_bytes;
+    struct trace_file file;
+    GHashTable *parts; /* struct trace_file, by the name that links have for it */
+    GHashTable *parts_by_rank;
+    bool lacks_part;
 };
 
 struct trace *trace_open(const char *path);
 void trace_close(struct trace *trace);
 
-/* Reports that the file is damaged, and returns false. */
+/* The one that holds the rank's group. */
+const struct trace_file *trace_file_of(const struct trace *trace, int rank);
+
+/* Reports that a table is damaged, or for TABLE_COUNT the group, and returns false. */
 bool trace_damaged(const struct trace *trace, int rank, enum table_id table, const char *how);
 
 bool trace_has_table(const struct trace *trace, int rank, enum table_id table);
