@@ -33,11 +33,19 @@ static inline const struct event *stream_peek(struct stream *stream)
                                                : stream_refill(stream);
 }
 
+/* Moves past the row that was peeked at. */
+static inline void stream_skip(struct stream *stream, size_t row_bytes)
+{
+    /* With many streams at once, the processor no longer sees what comes next. */
+    __builtin_prefetch(stream->next + 256);
+    stream->next += row_bytes;
+}
+
 static inline const struct event *stream_next(struct stream *stream)
 {
     const struct event *event = stream_peek(stream);
     if (likely(event))
-        stream->next += stream->row_bytes;
+        stream_skip(stream, stream->row_bytes);
     return event;
 }
 

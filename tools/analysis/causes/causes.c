@@ -31,6 +31,7 @@ static void add_rank(struct causes *causes, const struct report *report, uint32_
         place->deed = deed_new(causes, place->activity->index, index);
     }
     causes->has_mpi |= rank->has_events[TABLE_MPI];
+    causes->has_nccl |= rank->has_events[TABLE_NCCL];
     causes->has_gpus |= rank->has_events[TABLE_KERNELS] || rank->has_events[TABLE_COPIES];
 }
 

@@ -112,7 +112,7 @@ struct causes {
     struct rank_sums *ranks;
     size_t rank_count, host_count;
     uint32_t *job_indices; /* by index in the report's profile */
-    bool has_mpi, has_gpus;
+    bool has_mpi, has_gpus, has_nccl;
 
     struct map waits, critical_path, pairs;
     uint64_t critical_ns;   /* of all ranks */

@@ -152,7 +152,7 @@ static const struct moment *find_cause(const struct task *task, const struct ope
     const struct interval *call = &task->interval;
     if (operation->flow != ROLE_FROM_ROOT || operation->is_root || !instance->has_root)
         return &instance->last;
-    int64_t for_root_ns = instance->root.ns - call->wait.from.ns;
+    int64_t for_root_ns = instance->root.ns - task_waits_from_ns(task);
     return instance->last.ns > call->end_ns || for_root_ns >= instance->last.ns - instance->root.ns
                ? &instance->root
                : &instance->last;

@@ -55,6 +55,7 @@ struct task {
     struct interval interval;
     struct operation *awaited; /* what must happen before it ends */
     bool is_unfinished;
+    bool follows_spin; /* so its wait is from before its start */
     bool is_queued; /* GPU work that has yet to start */
     struct gpu_stream *gpu_stream;
     int64_t launch_ns;
@@ -206,17 +207,15 @@ ALWAYS_INLINE struct task *task_new(struct replay *replay, enum interval_kind ki
     task->interval.end_ns = MAX(end_ns, start.ns);
     task->interval.wait.kind = WAIT_NONE;
     task->awaited = NULL;
-    task->is_unfinished = task->is_queued = false;
+    task->is_unfinished = task->follows_spin = task->is_queued = false;
     return task;
 }
 
 ALWAYS_INLINE void task_begin(struct replay *replay, struct task *task)
 {
     struct interval *interval = &task->interval;
-    interval->wait.from = interval->start;
     if (replay->observer.begins)
-        interval->wait.from.token = interval->start.token =
-            replay->observer.begins(replay->observer.context, interval);
+        interval->start.token = replay->observer.begins(replay->observer.context, interval);
 }
 
 ALWAYS_INLINE void task_await(struct task *task, struct operation *operation)
@@ -225,12 +224,19 @@ ALWAYS_INLINE void task_await(struct task *task, struct operation *operation)
     task->awaited = operation;
 }
 
+ALWAYS_INLINE int64_t task_waits_from_ns(const struct task *task)
+{
+    return unlikely(task->follows_spin) ? task->interval.wait.from.ns : task->interval.start.ns;
+}
+
 /* Of all that a task waited for, the latest counts. */
 ALWAYS_INLINE void task_waited(struct task *task, enum wait_kind kind, const struct moment *until)
 {
     struct wait *wait = &task->interval.wait;
-    if (until->ns > (wait->kind ? wait->until.ns : wait->from.ns) &&
+    if (until->ns > (wait->kind ? wait->until.ns : task_waits_from_ns(task)) &&
         until->ns <= task->interval.end_ns) {
+        if (!task->follows_spin)
+            wait->from = task->interval.start;
         wait->kind = kind;
         wait->until = *until;
     }

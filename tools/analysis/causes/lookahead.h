@@ -37,7 +37,7 @@ ALWAYS_INLINE void lookahead_skip(struct lookahead *lookahead)
     if (unlikely(lookahead->next_row < lookahead->row_count))
         lookahead_skip_early_row(lookahead);
     else
-        lookahead->stream.next += sizeof(struct mpi_row);
+        stream_skip(&lookahead->stream, sizeof(struct mpi_row));
 }
 
 /* Whether the outcome of what the row posts matters to its place. */

@@ -313,35 +313,42 @@ static void sum_critical_path(struct observation *observation)
     }
 }
 
+static bool follow_replay(struct observation *observation, struct trace *trace)
+{
+    struct causes *causes = observation->causes;
+    struct replay *replay = replay_new(trace, causes->job, causes->clocks, REPLAY_ALL);
+    if (!(observation->replay = replay))
+        return false;
+    trail_grow(&observation->trail);
+    bool ok = replay_run(
+        replay, &(struct observer){observation, begins, ends, launches, take_row, .pauses = pauses});
+    if (ok)
+        sum_critical_path(observation);
+    for (size_t i = 0; i < causes->rank_count; i++)
+        memcpy(causes->ranks[i].counts, replay_counts(replay, i), sizeof causes->ranks[i].counts);
+    replay_free(replay);
+    g_free(observation->trail.steps);
+    g_free(observation->comparison.by_activity);
+    g_free(observation->comparison.touched);
+    return ok;
+}
+
 bool causes_observe(struct causes *causes, struct report *report)
 {
     g_autofree struct track *tracks = g_new(struct track, causes->rank_count);
     struct observation observation = {
         .causes = causes,
         .listener = report->listener,
-        .replay = replay_new(report->trace, causes->job, causes->clocks, REPLAY_ALL),
         .tracks = tracks,
         .comparison.allowance = 64 * (uint64_t)ALLOWANCE_STEPS,
         .last_gpu_work.ns = INT64_MIN,
     };
-    if (!observation.replay)
-        return false;
-    trail_grow(&observation.trail);
     for (uint32_t i = 0; i < causes->rank_count; i++)
         track_init(&tracks[i], &causes->ranks[i], i);
-    bool ok =
-        replay_run(observation.replay, &(struct observer){&observation, begins, ends, launches,
-                                                          take_row, .pauses = pauses});
-    if (ok)
-        sum_critical_path(&observation);
-    for (size_t i = 0; i < causes->rank_count; i++) {
-        memcpy(causes->ranks[i].counts, replay_counts(observation.replay, i),
-               sizeof causes->ranks[i].counts);
+    /* With ranges alone, nothing waits. */
+    bool ok = !(causes->has_mpi || causes->has_gpus || causes->has_nccl) ||
+              follow_replay(&observation, report->trace);
+    for (size_t i = 0; i < causes->rank_count; i++)
         track_finish(&tracks[i]);
-    }
-    replay_free(observation.replay);
-    g_free(observation.trail.steps);
-    g_free(observation.comparison.by_activity);
-    g_free(observation.comparison.touched);
     return ok;
 }

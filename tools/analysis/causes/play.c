@@ -125,6 +125,7 @@ ALWAYS_INLINE struct task *begin_call(struct replay *replay, struct player *play
         unlikely(player->spins.count) ? spin_until(player, call.thread, player->now_ns) : NULL;
     if (spin) {
         task->interval.wait.from = spin->from;
+        task->follows_spin = true;
         spin->until_ns = INT64_MIN;
     }
     do {
