@@ -70,7 +70,6 @@ if(KPROF_SANITIZE MATCHES fuzzer)
 endif()
 
 include(Causes.cmake)
-include(Export.cmake)
 include(Install.cmake)
 include(Scale.cmake)
 

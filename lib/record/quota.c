@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
+#include <sys/sysinfo.h>
 
 #include "base/message.h"
 #include "base/undisturbed.h"
@@ -34,7 +35,7 @@ static uint64_t free_bytes(void)
 {
     struct statvfs status;
     /* A file system that reports no size, as some in user space do, is never full. */
-    return fstatvfs(journal_fd(), &status) == 0 && status.f_blocks
+    return statvfs(quota.seat->run_dir, &status) == 0 && status.f_blocks
                ? (uint64_t)status.f_bavail * status.f_frsize
                : UINT64_MAX / 2;
 }
@@ -48,9 +49,11 @@ void quota_init(const struct seat *seat, int ranks, uint64_t max_bytes)
     quota.free_at_start = free_bytes();
 }
 
-uint64_t quota_buffer_bytes(uint64_t wanted_bytes, uint64_t max_bytes)
+uint64_t quota_buffer_bytes(uint64_t wanted_bytes)
 {
-    return max_bytes ? MIN(wanted_bytes, max_bytes / 8) : wanted_bytes;
+    uint64_t ranks_here = MIN(quota.ranks, (uint64_t)get_nprocs());
+    uint64_t room = quota.free_at_start / ranks_here;
+    return MIN(wanted_bytes, (quota.max_bytes ? MIN(quota.max_bytes, room) : room) / 8);
 }
 
 static uint64_t limit_bytes(void)

@@ -11,7 +11,7 @@
 void quota_init(const struct seat *seat, int ranks, uint64_t max_bytes);
 
 /* The size for the mapping, given what the user asked for. */
-uint64_t quota_buffer_bytes(uint64_t wanted_bytes, uint64_t max_bytes);
+uint64_t quota_buffer_bytes(uint64_t wanted_bytes);
 
 /* Lets old events go, if `bytes` more would not fit or the file system is filling up. */
 void quota_make_room(uint64_t bytes);

@@ -48,14 +48,14 @@ static void stop_recording(void)
 static bool create_spool(const struct seating *seating)
 {
     const struct settings *settings = recorder_settings();
+    quota_init(&seating->seat, seating->identity.ranks, settings->max_disk_bytes);
     struct spool_plan plan = {
-        blocks_for_budget(quota_buffer_bytes(settings->max_buffer_bytes, settings->max_disk_bytes)),
+        blocks_for_budget(quota_buffer_bytes(settings->max_buffer_bytes)),
         settings->local_dir,
         seating->identity.spans_hosts,
     };
     if (!spool_create(&seating->seat, &plan))
         return false;
-    quota_init(&seating->seat, seating->identity.ranks, settings->max_disk_bytes);
     totals_init(settings->max_disk_bytes > 0);
     return process_define(&seating->identity, "") && paths_init() && blocks_init() && drain_start();
 }

@@ -1,1 +1,0 @@
-# Programs and units for the tests of kprof-export and kprof-diff.
