@@ -14,8 +14,7 @@ enum {
     MIN_SEGMENT_BYTES = 256 << 10,
     /* Under a limit, each file that goes takes this share of the detail with it. */
     SEGMENTS_IN_LIMIT = 8,
-    /* What the application is always left, unless it had less than four times that to begin with.
-     */
+    /* The most that the application is left beyond the room for run.h5. */
     RESERVE_BYTES = 1 << 30,
     LOOK_AFTER_BYTES = 256 << 10,
 };
@@ -24,7 +23,7 @@ static struct {
     const struct seat *seat;
     uint64_t ranks;
     uint64_t max_bytes;
-    uint64_t forced_bytes; /* the limit that storage has set */
+    uint64_t forced_bytes; /* the limit that a quota has set */
     uint64_t free_at_start;
     uint64_t bytes_since_look;
     int64_t look_ns;
@@ -65,11 +64,10 @@ static uint64_t limit_bytes(void)
     return MIN(MAX(left, quota.max_bytes / 4), quota.forced_bytes);
 }
 
-static bool force(uint64_t bytes, const char *cause)
+static bool cut_to(uint64_t bytes, const char *cause)
 {
     if (!segments_shrink_to(bytes))
         return false;
-    quota.forced_bytes = MAX(bytes, 2 * MIN_SEGMENT_BYTES);
     if (!quota.has_spoken && (run_claim(quota.seat->run_dir, "storage") || errno != EEXIST))
         message("%s, so from now on the trace keeps only the newest events, and totals of the "
                 "others",
@@ -86,12 +84,13 @@ static void look_at_file_system(void)
     uint64_t own = segments_bytes();
     uint64_t lost = quota.free_at_start - MIN(available, quota.free_at_start);
     uint64_t all = MIN(own * quota.ranks, MAX(own, lost));
-    uint64_t needed = all + MIN(quota.free_at_start / 4, RESERVE_BYTES);
+    /* A trace that is small beside what is left has nothing worth giving up. */
+    uint64_t needed = all + MIN(all, RESERVE_BYTES);
     if (available >= needed || own == 0)
         return;
     /* A byte that goes frees one, and spares the file another. */
     double kept = 1 - (double)(needed - available) / 2 / (double)all;
-    force((uint64_t)(MAX(kept, 0) * (double)own), "the trace's file system is filling up");
+    cut_to((uint64_t)(MAX(kept, 0) * (double)own), "the trace's file system is filling up");
 }
 
 void quota_make_room(uint64_t bytes)
@@ -112,9 +111,14 @@ bool quota_give_way(void)
 {
     UNDISTURBED();
     /* A third for the spool, a third for run.h5, and a third back to the application. */
-    return (errno == ENOSPC || errno == EDQUOT) &&
-           force(segments_bytes() / 3,
-                 errno == EDQUOT ? "the disk quota is used up" : "the trace's file system is full");
+    uint64_t bytes = segments_bytes() / 3;
+    if (errno == ENOSPC)
+        return cut_to(bytes, "the trace's file system is full");
+    if (errno != EDQUOT || !cut_to(bytes, "the disk quota is used up"))
+        return false;
+    /* No look tells how near a quota is. */
+    quota.forced_bytes = MAX(bytes, 2 * MIN_SEGMENT_BYTES);
+    return true;
 }
 
 uint64_t quota_segment_bytes(void)

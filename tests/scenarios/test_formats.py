@@ -12,7 +12,7 @@ STORED = sorted((SOURCE / "tests/formats").glob("*/*.tar.gz"))
 
 def test_every_version_has_files_and_spools():
     assert {(path.parent.name, path.name.split("-")[-1]) for path in STORED} == {
-        ("1", "file.tar.gz"), ("1", "spool.tar.gz")}
+        (version, kind) for version in "12" for kind in ("file.tar.gz", "spool.tar.gz")}
 
 
 @pytest.mark.parametrize("archive", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
