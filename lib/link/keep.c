@@ -4,5 +4,14 @@
 
 __attribute__((used)) static int (*const keep)(void) = kprof_flush;
 
-/* Lets a statically linked recorder find the writer. */
-__attribute__((weak, visibility("default"))) const char kprof_bindir[] = BINDIR;
+/* base/kept.h describes these two. */
+#define OFFERED __attribute__((weak, visibility("default")))
+
+OFFERED const char kprof_bindir[] = BINDIR;
+
+OFFERED void *kprof_open_as_program(void *(*open)(const char *, int), const char *soname, int flags)
+{
+    /* Not a tail call, since dlopen goes by its return address. */
+    void *volatile library = open(soname, flags);
+    return library;
+}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/kept.h"
 #include "base/message.h"
 #include "base/mpi_abi.h"
 #include "base/undisturbed.h"
@@ -45,13 +46,14 @@ void *pmpi_function(const char *symbol)
 }
 
 /* For when the linker has dropped a library under --as-needed, because kprof defines all that the
- * program uses of it. */
+ * program uses of it. Another MPI of the same soname may be on the default path. */
 static void *load(const char *soname)
 {
     char path[PATH_MAX];
-    void *loaded = dlopen(soname, RTLD_LAZY | RTLD_GLOBAL);
-    return loaded ? loaded
-                  : dlopen(path_format(path, "%s/%s", MPI_DIR, soname), RTLD_LAZY | RTLD_GLOBAL);
+    int flags = RTLD_LAZY | RTLD_GLOBAL;
+    void *loaded = kprof_open_as_program ? kprof_open_as_program(dlopen, soname, flags)
+                                         : dlopen(soname, flags);
+    return loaded ? loaded : dlopen(path_format(path, "%s/%s", MPI_DIR, soname), flags);
 }
 
 void pmpi_load_fortran(void)

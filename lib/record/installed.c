@@ -7,10 +7,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/kept.h"
 #include "record/recorder.h"
-
-/* Defined by link/keep.c in a program that was linked with -lkprof. */
-extern EXPORT const char kprof_bindir[] __attribute__((weak));
 
 /* `directory` holds a libkprof. */
 static bool find_from(const char *directory, const char *from_libdir, const char *name,
