@@ -49,6 +49,8 @@ set(KPROF_SONAME libkprof.so.${PROJECT_VERSION_MAJOR})
 add_compile_definitions(_GNU_SOURCE KPROF_VERSION="${PROJECT_VERSION}")
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow;-Wformat=2>"
   "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall;-std=f2008>" $<$<BOOL:${KPROF_WERROR}>:-Werror>)
+# Clang 14 overlooks that a cleanup function uses its variable.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-unused-variable>)
 # A project that names no build type still wants a cheap recorder.
 add_compile_options($<$<CONFIG:>:-O2>)
 include(ctest/Sanitizers.cmake)
@@ -92,6 +94,10 @@ add_dependencies(kprof_static kprof-write)
 add_subdirectory(packaging objects/packaging)
 
 if(PROJECT_IS_TOP_LEVEL AND KPROF_WITH_MPI)
+  if(KPROF_MPI_ABIS MATCHES ^mpich AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # It takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array that is too short.
+    target_compile_options(MPI::MPI_C INTERFACE -Wno-stringop-overflow)
+  endif()
   add_subdirectory(examples)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

@@ -55,6 +55,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-# kprof opens the application's own MPI, and depends on none.
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/cpack.cmake)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin | mpich, python3-h5py")
 include(CPack)

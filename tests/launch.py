@@ -1,5 +1,6 @@
 """How the scenario tests and the benchmark find the build and start programs."""
 import os
+import re
 import shutil
 from collections import namedtuple
 from pathlib import Path
@@ -25,31 +26,46 @@ def environment(**settings):
         # Shared memory only: no network is probed or used.
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_btl": "self,vader",
-        "OMPI_MCA_osc": "sm,pt2pt",
+        "OMPI_MCA_osc": "sm,rdma" if IS_OPEN_MPI_5 else "sm,pt2pt",
+        "PRTE_MCA_if_include": "lo",
         "OMPI_MCA_oob_tcp_if_include": "lo",
         "UCX_TLS": "self,sm",
         **{name: str(value) for name, value in settings.items()},
     }
 
 
-class Mpi(namedtuple("Mpi", "name ending directory")):
-    """An installed MPI, the ending of its programs' names, and the libkprof for it."""
+class Mpi(namedtuple("Mpi", "name compiler directory")):
+    """An installed MPI, its C compiler, and the libkprof for it."""
 
     def __str__(self):
         return self.name
 
     def tool(self, name):
-        return name + self.ending
+        return str(self.compiler.with_name(self.compiler.name.replace("mpicc", name)))
 
     def run(self, ranks, *command):
         options = ["--oversubscribe"] if self.name == "openmpi" else ["-localhost", "127.0.0.1"]
         return [self.tool("mpirun"), *options, "-np", ranks, *command]
 
 
-OPEN_MPI = Mpi("openmpi", "", BUILD / "lib")
-MPICH = Mpi("mpich", ".mpich", BUILD / "lib/kprof/mpich")
-MPIS = [mpi for mpi in (OPEN_MPI, MPICH) if mpi.directory.exists() and shutil.which(mpi.tool("mpicc"))]
-mpirun = OPEN_MPI.run
+def cached(name):
+    """A variable of the build's CMake cache; empty if there is none."""
+    return "".join(re.findall(f"^{name}:\\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M))
+
+
+def mpi_named(name):
+    """The build's first MPI may be anywhere. Another has the names that Debian gives it."""
+    if name == ABIS[0]:
+        return Mpi(name, Path(cached("MPI_C_COMPILER") or "mpicc"), BUILD / "lib")
+    return Mpi(name, Path(f"mpicc.{name}"), BUILD / "lib/kprof" / name)
+
+
+ABIS = (cached("KPROF_MPI_ABIS") or "openmpi").split(";")
+OPEN_MPI, MPICH = mpi_named("openmpi"), mpi_named("mpich")
+MPIS = [mpi for mpi in map(mpi_named, ABIS) if shutil.which(mpi.compiler)]
+FIRST_MPI = mpi_named(ABIS[0])
+IS_OPEN_MPI_5 = Path(FIRST_MPI.tool("prterun")).exists()
+mpirun = FIRST_MPI.run
 
 
 def melt(steps, cells=4):

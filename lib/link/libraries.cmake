@@ -65,6 +65,8 @@ function(add_libkprof_for_mpi include_dirs library)
     add_libkprof("" "")
   endif()
   set(KPROF_MPI_ABIS ${KPROF_MPI_ABIS} ${abi} CACHE INTERNAL "")
+  set(KPROF_MPI_INCLUDES_${abi} ${include_dirs} CACHE INTERNAL "")
+  set(KPROF_MPI_LIBRARY_${abi} ${library} CACHE INTERNAL "")
   target_sources(kprof_own${suffix} PRIVATE
     mpi/binding.c mpi/bypass.c mpi/call.c mpi/comms.c mpi/entries.c mpi/lifecycle.c mpi/linkage.c
     mpi/messages.c mpi/payloads.c mpi/pending.c mpi/pmpi.c mpi/polls.c mpi/wrappers.c

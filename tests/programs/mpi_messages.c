@@ -163,6 +163,13 @@ static void probes(void)
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
+static int class_of(int code)
+{
+    int class;
+    MPI_Error_class(code, &class);
+    return class;
+}
+
 static void cancelled_and_failed(void)
 {
     MPI_Request requests[2];
@@ -171,15 +178,16 @@ static void cancelled_and_failed(void)
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-    CHECK(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, WORLD) == MPI_ERR_TYPE);
-    CHECK(MPI_Barrier(MPI_COMM_NULL) == MPI_ERR_COMM);
-    CHECK(MPI_Wait(NULL, MPI_STATUS_IGNORE) == MPI_ERR_REQUEST);
+    CHECK(class_of(MPI_Send(data, 1, MPI_DATATYPE_NULL, 0, 0, WORLD)) == MPI_ERR_TYPE);
+    CHECK(class_of(MPI_Barrier(MPI_COMM_NULL)) == MPI_ERR_COMM);
+    int class = class_of(MPI_Wait(NULL, MPI_STATUS_IGNORE));
+    CHECK(class == MPI_ERR_REQUEST || class == MPI_ERR_ARG);
 
     MPI_Irecv(other, 1, MPI_INT, 1 - rank, 1, WORLD, &requests[0]);
     MPI_Isend(data, 2, MPI_INT, 1 - rank, 1, WORLD, &requests[1]);
     MPI_Request_free(&requests[1]);
     MPI_Status statuses[2];
-    CHECK(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS);
+    CHECK(class_of(MPI_Waitall(2, requests, statuses)) == MPI_ERR_IN_STATUS);
 }
 
 static void *exchange_on_thread(void *tag)

@@ -1,15 +1,33 @@
 """Test programs that are built with each installed MPI's own compiler, as users build theirs."""
 import functools
+import os
+import re
+import shutil
 import tempfile
 from pathlib import Path
 
 import pytest
-from launch import MPICH, MPIS, RUN, SOURCE
+from launch import MPICH, MPIS, OPEN_MPI, RUN, SOURCE, program
 from support import run
 
 SCRATCH = tempfile.TemporaryDirectory(prefix="kprof-builds-")
 each_mpi = pytest.mark.parametrize("mpi", MPIS, ids=str)
 needs_mpich = pytest.mark.skipif(MPICH not in MPIS, reason="needs MPICH")
+needs_both_mpis = pytest.mark.skipif({OPEN_MPI, MPICH} - set(MPIS) != set(),
+                                     reason="needs Open MPI and MPICH")
+
+
+def mpi_library(path):
+    """The file of the MPI that a program or a library loads, if any."""
+    found = re.search(r"libmpi(?:ch)?\.so\S* => (/\S+)", run("ldd", path, status=None).stdout)
+    return found and Path(found[1]).resolve()
+
+
+def needs_application(name):
+    """Skips a test unless the program or library is there, and uses the build's first MPI."""
+    path = shutil.which(name, os.F_OK) if name else None
+    fits = path and mpi_library(path) == mpi_library(program("bench_calls"))
+    return pytest.mark.skipif(not fits, reason=f"needs {name or 'a library'} for the same MPI")
 
 
 @functools.cache

@@ -4,9 +4,12 @@ from collections import Counter
 from pathlib import Path
 
 from browser import chromium
+from builds import needs_application
 from exported import Archive, Timeline, needs_otf2, summary_calls
 from launch import RUN, melt
 from support import run_mpi
+
+pytestmark = needs_application("lmp")
 
 LOAD = """
 const [packed, done] = arguments;

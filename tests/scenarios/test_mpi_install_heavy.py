@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 from builds import each_mpi
-from launch import BUILD, MPIS, SOURCE, environment
+from launch import BUILD, FIRST_MPI, MPIS, SOURCE, environment
 from support import csv_rows, run
 
 CONSUMER = SOURCE / "tests/programs/consumer"
 COMMANDS = sorted(path.name for path in (BUILD / "bin").iterdir())
-FIRST = MPIS[0]
 
 needs_fortran = pytest.mark.skipif(not (BUILD / "include/kprof.mod").exists(),
                                    reason="needs the Fortran module")
@@ -45,7 +44,7 @@ def check_traces_fortran(prefix, program):
 
 
 def configure_consumer(mpi, *options, **more):
-    return run("cmake", "-S", CONSUMER, "-B", "user", f"-DMPI_C_COMPILER={mpi.tool('mpicc')}",
+    return run("cmake", "-S", CONSUMER, "-B", "user", f"-DMPI_C_COMPILER={mpi.compiler}",
                *options, **more)
 
 
@@ -76,15 +75,16 @@ def test_find_package_gives_the_build_for_the_projects_mpi(prefix, mpi):
 
 @needs_fortran
 def test_find_package_refuses_an_mpi_that_it_has_no_build_for(prefix):
-    refusal = configure_consumer(FIRST, f"-DCMAKE_PREFIX_PATH={prefix}", "-DABI=other", status=1)
+    refusal = configure_consumer(FIRST_MPI, f"-DCMAKE_PREFIX_PATH={prefix}", "-DABI=other",
+                                 status=1)
     assert 'no build for "other"' in refusal.stderr
 
 
 @pytest.mark.parametrize("ending", ["", "-static"])
-@pytest.mark.parametrize("name, mpi", [("kprof", FIRST), *((f"kprof-{mpi}", mpi) for mpi in MPIS)],
-                         ids=str)
+@pytest.mark.parametrize(
+    "name, mpi", [("kprof", FIRST_MPI), *((f"kprof-{mpi}", mpi) for mpi in MPIS)], ids=str)
 def test_pkg_config_gives_all_that_a_program_needs(prefix, name, mpi, ending):
-    run(mpi.tool("mpicc"), CONSUMER / "app.c", *flags(prefix, name + ending))
+    run(mpi.compiler, CONSUMER / "app.c", *flags(prefix, name + ending))
     assert ("libkprof" in needed("a.out")) == (not ending)
     check_traces(prefix, mpi, "./a.out")
 
@@ -157,9 +157,9 @@ def test_the_debian_package_traces_and_depends_on_what_it_links():
     run("dpkg-deb", "--extract", package, "root")
     usr = Path("root/usr").resolve()
     for mpi in MPIS:
-        run(mpi.tool("mpicc"), CONSUMER / "app.c", *flags(usr, f"kprof-{mpi}-static"))
+        run(mpi.compiler, CONSUMER / "app.c", *flags(usr, f"kprof-{mpi}-static"))
         check_traces(usr, mpi, "./a.out")
-        run(mpi.tool("mpicc"), SOURCE / "tests/bench/calls.c")
+        run(mpi.compiler, SOURCE / "tests/bench/calls.c")
         run(*mpi.run(2, usr / "bin/kprof-run", "./a.out", "allreduce", 5))
         assert summarise(usr) == {"MPI_Init": 2, "MPI_Allreduce": 10, "MPI_Finalize": 2}
 
@@ -176,8 +176,8 @@ def test_fetch_content_builds_from_a_git_url_and_leaves_the_project_alone():
     run(*git, "commit", "--message=all")
 
     # Debug, because it compiles fastest.
-    configure_consumer(FIRST, f"-DKPROF_URL={Path('origin').resolve().as_uri()}",
+    configure_consumer(FIRST_MPI, f"-DKPROF_URL={Path('origin').resolve().as_uri()}",
                        "-DCMAKE_BUILD_TYPE=Debug", "-DKPROF_WITH_CUDA=OFF")
-    check_consumer(Path("user/_deps/kprof-build").resolve(), FIRST)
+    check_consumer(Path("user/_deps/kprof-build").resolve(), FIRST_MPI)
     assert "Total Tests: 0" in run("ctest", "--test-dir", "user", "-N").stdout
     assert not re.search("^HDF5_", Path("user/CMakeCache.txt").read_text(), re.M)

@@ -7,12 +7,12 @@ from pathlib import Path
 import h5py
 import numpy
 import pytest
+from builds import needs_application
 from launch import RUN, melt
-from support import (EXTRA, RECEIVE, SANITIZED, SEND, calls, missing, mpi_rows, run, run_mpi,
-                     summary)
+from support import (EXTRA, RECEIVE, SEND, calls, missing, mpi_rows, needs_plain_build, run,
+                     run_mpi, summary)
 
-pytestmark = pytest.mark.skipif(SANITIZED or not shutil.which("lmp"),
-                                reason="needs LAMMPS and a build without sanitizers")
+pytestmark = [needs_application("lmp"), needs_plain_build]
 
 
 def thermodynamics(output):

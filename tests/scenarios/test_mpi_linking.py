@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from launch import BUILD, MPIS, RUN, SOURCE, program
+from builds import mpi_library
+from launch import BUILD, FIRST_MPI, MPIS, RUN, SOURCE, program
 from support import (KILLED, SANITIZED, as_rank, calls, missing, one_line, run, run_mpi, script,
                      table, tree)
 
@@ -17,7 +18,7 @@ EXPECTED = {"MPI_Init": 2, "MPI_Allreduce": 10, "MPI_Finalize": 2}
 
 
 def link(*words, prefix=BUILD):
-    run("mpicc", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-o", "app", *words)
+    run(FIRST_MPI.compiler, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-o", "app", *words)
 
 
 @pytest.mark.parametrize("words", [
@@ -42,6 +43,20 @@ def test_a_program_that_needs_nothing_else_of_mpi_still_finds_it():
     assert calls() == {"MPI_Init": 2, "MPI_Finalize": 2}
 
 
+@pytest.mark.parametrize("kprof", ["-lkprof", "-l:libkprof.a"])
+def test_an_mpi_that_the_linker_dropped_is_looked_for_on_the_programs_run_path(kprof):
+    library = mpi_library(program("bench_calls"))
+    soname = re.search(r"soname: \[(.*)\]", run("readelf", "-d", library).stdout)[1]
+    Path("own.c").write_text("#include <unistd.h>\n"
+                             "__attribute__((constructor)) void leave(void) { _exit(42); }\n")
+    run("cc", "-shared", "-fPIC", "own.c", "-o", soname)
+    Path("app.c").write_text("int MPI_Init(int *, char ***);\n"
+                             "int main(void) { return MPI_Init(0, 0); }\n")
+    run("cc", "app.c", f"-L{BUILD}/lib", f"-Wl,--enable-new-dtags,-rpath,{Path.cwd()}:{BUILD}/lib",
+        kprof)
+    run("./a.out", status=42)
+
+
 @pytest.mark.parametrize("words", [[], ["-lkprof"], [BUILD / "lib/libkprof.a"]])
 def test_preloading_traces_every_call_once_however_the_program_was_linked(words):
     link(APP, *words)
@@ -50,9 +65,10 @@ def test_preloading_traces_every_call_once_however_the_program_was_linked(words)
 
 
 def test_a_link_order_that_bypasses_kprof_is_reported():
-    link(APP, "-lmpi", "-lkprof")
+    library = mpi_library(program("bench_calls"))
+    link(APP, library, "-lkprof")
     line = one_line(run_mpi(2, "./app", "allreduce", 5).stderr)
-    assert "not traced" in line and "libmpi.so" in line
+    assert "not traced" in line and library.name.split(".")[0] + ".so" in line
     assert run_mpi(2, "./app", "allreduce", 5, ASYNC_TRACE=0).stderr == ""
 
 

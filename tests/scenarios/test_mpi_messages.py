@@ -1,7 +1,7 @@
 """The rows of point-to-point calls; programs/mpi_messages.c makes them."""
 from collections import Counter
 
-from launch import SOURCE, program
+from launch import FIRST_MPI, OPEN_MPI, SOURCE, program
 from support import (ANY, CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FAILED, FREES, MATCHES, NONE,
                      POSTS, PROC_NULL, RECEIVE, SEND, UNFINISHED, missing, mpi_rows,
                      needs_plain_build, request_pairs, rows, run, run_mpi, summary)
@@ -63,7 +63,8 @@ def test_persistent_requests_move_a_message_at_each_start():
 
 
 def test_a_persistent_send_is_followed_when_its_handle_changes():
-    assert "the handle changed" in trace("restarted_buffered_send").stdout
+    assert ("the handle changed" in trace("restarted_buffered_send").stdout) == (
+        FIRST_MPI == OPEN_MPI)
     assert [post.bytes for post, _ in request_pairs(0)] == [400000] * 3
 
 

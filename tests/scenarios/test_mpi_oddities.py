@@ -5,15 +5,16 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from builds import built, each_mpi, linked_with_kprof, needs_mpich, traced_like_untraced
-from launch import MPICH, MPIS, OPEN_MPI, RUN, program
+from builds import (built, each_mpi, linked_with_kprof, needs_both_mpis, needs_mpich,
+                    traced_like_untraced)
+from launch import FIRST_MPI, IS_OPEN_MPI_5, MPICH, MPIS, OPEN_MPI, RUN, program
 from support import (ANY, CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FAILED, NONE, POSTS, PROC_NULL,
                      RECEIVE, ROOT, SEND, SANITIZED, calls, missing, mpi_rows, needs_plain_build,
                      one_line, request_pairs,
                      rows, run, run_mpi, script_command, table)
 
 PROGRAM = "programs/mpi_oddities.c"
-each_build = pytest.mark.parametrize("mpi", [OPEN_MPI] if SANITIZED else MPIS, ids=str)
+each_build = pytest.mark.parametrize("mpi", [FIRST_MPI] if SANITIZED else MPIS, ids=str)
 
 
 def trace(mpi, case, ranks=2, **settings):
@@ -70,7 +71,8 @@ def test_errors_come_back_as_they_would_untraced(mpi):
 
 @each_build
 def test_the_calls_that_mpi_io_makes_itself_are_not_the_programs(mpi):
-    trace(mpi, "collective_io", OMPI_MCA_io="^ompio")
+    # The ROMIO in Open MPI 5.0 crashes in MPI_File_iwrite_all, also untraced.
+    trace(mpi, "collective_io", OMPI_MCA_io="ompio" if IS_OPEN_MPI_5 else "^ompio")
     assert brief(0, "bytes") == [("File_open", 0), ("File_set_view", 0), ("File_write_all", 32),
                                  ("File_iwrite", 32), ("Wait", 0), ("File_close", 0)]
 
@@ -103,8 +105,8 @@ def test_a_script_children_and_a_late_finalize_leave_one_whole_trace(mpi, case, 
 
 @needs_plain_build
 def test_the_rank_is_the_process_that_starts_mpi_and_not_its_traced_parent():
-    app = shlex.join([str(built(OPEN_MPI, PROGRAM)), "leaves_finalize"])
-    run(*OPEN_MPI.run(2, RUN, *script_command(["mark", "wrapper", "system", app])))
+    app = shlex.join([str(built(FIRST_MPI, PROGRAM)), "leaves_finalize"])
+    run(*FIRST_MPI.run(2, RUN, *script_command(["mark", "wrapper", "system", app])))
     assert calls() == {"MPI_Init": 2, "MPI_Barrier": 2, "MPI_Finalize": 2}
     assert calls("run.1.h5") == {"wrapper": 2}
 
@@ -143,7 +145,7 @@ def test_sessions_large_counts_and_the_other_additions_of_mpi_4():
 
 
 @needs_plain_build
-@needs_mpich
+@needs_both_mpis
 @pytest.mark.parametrize("mpi, wrong", [(OPEN_MPI, MPICH), (MPICH, OPEN_MPI)], ids=str)
 @pytest.mark.parametrize("source, words", [
     (PROGRAM, ["ignored_arguments"]),
@@ -157,7 +159,7 @@ def test_the_wrong_build_says_so_and_changes_nothing(mpi, wrong, source, words):
 
 
 @needs_plain_build
-@needs_mpich
+@needs_both_mpis
 def test_kprof_run_mends_a_program_that_was_linked_with_the_wrong_build():
     app = built(MPICH, PROGRAM, *linked_with_kprof(OPEN_MPI))
     assert run(*MPICH.run(2, RUN, app, "leaves_finalize")).stderr == ""

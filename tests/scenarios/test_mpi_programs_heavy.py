@@ -1,22 +1,24 @@
 """Real programs and real launchers: the same results, and a whole trace."""
 import os
 import re
-import shutil
 import socket
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import h5py
 import pytest
-from builds import built, each_mpi, traced_like_untraced
-from launch import BUILD, OPEN_MPI, RUN, SOURCE, espresso, mpirun
+from builds import built, each_mpi, needs_application, traced_like_untraced
+from launch import BUILD, FIRST_MPI, RUN, SOURCE, espresso, mpirun
 from support import calls, missing, mpi_rows, rows, run, summary, table
 
 OBJECTS = SOURCE / "tests/programs/objects.py"
 PRINTED = "[1024.0, 1024.0, 1024.0, 1024.0, 1024.0] [1, 2, 3, 0, 0, 0, 0, 0] {'from': 1}\n"
 ODDITIES = "programs/mpi_oddities.c"
+MPI4PY = find_spec("mpi4py") and find_spec("mpi4py.MPI")
 
 
+@needs_application("pw.x")
 def test_quantum_espresso_converges_as_it_does_untraced():
     energies = [re.findall(r"total energy += *(\S+)", run(*mpirun(2, *tracer, *espresso())).stdout)
                 for tracer in ([], [RUN])]
@@ -33,6 +35,7 @@ def check_objects():
     assert summary()["MPI_Allreduce"]["bytes"] == 800 and missing() == []
 
 
+@needs_application(MPI4PY and MPI4PY.origin)
 def test_mpi4py():
     assert traced_like_untraced(mpirun(2), sys.executable, OBJECTS) == PRINTED
     check_objects()
@@ -54,10 +57,10 @@ def test_mpi4py_and_h5py_from_conda_forge_bring_their_own_mpi_and_hdf5(name, lib
         assert own["total"][0] == 1024
 
 
-@pytest.mark.skipif(not shutil.which("h5pcc.openmpi"), reason="needs parallel HDF5")
+@needs_application(next(Path("/usr/lib").glob("*/libhdf5_openmpi.so"), None))
 def test_a_program_may_close_its_own_parallel_hdf5():
     flags = run("pkg-config", "--cflags", "--libs", "hdf5-openmpi").stdout.split()
-    traced_like_untraced(mpirun(2), built(OPEN_MPI, "programs/mpi_hdf5.c", *flags))
+    traced_like_untraced(mpirun(2), built(FIRST_MPI, "programs/mpi_hdf5.c", *flags))
     with h5py.File("own.h5") as own:
         assert list(own["ranks"]) == [10, 11]
     assert [calls()[name] for name in ("MPI_File_open", "MPI_Scan")] == [2, 2] and missing() == []
@@ -71,7 +74,7 @@ def test_a_message_over_2_gib_has_its_size(mpi):
 
 @pytest.mark.parametrize("case, threads", [("threads_at_once", 512), ("threads_in_turn", 100_000)])
 def test_many_threads_stay_within_the_memory_bound(case, threads):
-    command = [built(OPEN_MPI, ODDITIES), case]
+    command = [built(FIRST_MPI, ODDITIES), case]
     run(*mpirun(1, "time", "-o", "peak", "-f", "%M", *command))
     run(*mpirun(1, RUN, *command))
     assert calls()["MPI_Waitall"] == threads and missing() == []

@@ -9,12 +9,14 @@ string(REGEX REPLACE "/lib(64)?(/[^/]+-linux-[^/]+)?/[^/]+$" "" prefix ${KPROF_H
 find_path(KPROF_HDF5_INCLUDE_DIR H5public.h PATHS ${prefix}/include/hdf5/serial ${prefix}/include
   NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 
-file(READ ${KPROF_HDF5_INCLUDE_DIR}/H5public.h header)
-string(REGEX MATCH "H5_VERS_INFO +\"HDF5 library version: ([0-9.]+)" line "${header}")
-if(CMAKE_MATCH_1 VERSION_LESS 1.10.7)
-  message(FATAL_ERROR "kprof needs HDF5 1.10.7, and ${KPROF_HDF5_LIBRARY} is ${CMAKE_MATCH_1}")
+file(STRINGS ${KPROF_HDF5_INCLUDE_DIR}/H5public.h version
+  REGEX "^#define H5_VERS_(MAJOR|MINOR|RELEASE) ")
+list(TRANSFORM version REPLACE "^#define [^ ]+ +([0-9]+).*" "\\1")
+list(JOIN version . version)
+if(version VERSION_LESS 1.10.7)
+  message(FATAL_ERROR "kprof needs HDF5 1.10.7, and ${KPROF_HDF5_LIBRARY} is ${version}")
 endif()
-message(STATUS "Using HDF5 ${CMAKE_MATCH_1}: ${KPROF_HDF5_LIBRARY}")
+message(STATUS "Using HDF5 ${version}: ${KPROF_HDF5_LIBRARY}")
 
 add_library(kprof_hdf5 INTERFACE)
 target_include_directories(kprof_hdf5 SYSTEM INTERFACE ${KPROF_HDF5_INCLUDE_DIR})
