@@ -197,3 +197,18 @@ void probe_finish(struct replay *replay, struct task *task, const struct operati
     if (send)
         task_waited(task, WAIT_LATE_SENDER, &send->posted);
 }
+
+void receive_settle(struct replay *replay, const struct operation *receive)
+{
+    const struct end *own = &receive->own;
+    const struct end *send = &receive->other;
+    if (receive->is_freed)
+        replay->players[own->posted.rank].counts[MATCH_RECEIVE].seen++;
+    else if (!sizes_agree(own->bytes, send))
+        return;
+    count_match(replay, receive);
+    if (!receive->is_freed && replay->observer.message)
+        replay->observer.message(replay->observer.context,
+                                 &(struct message){send->posted, send->posted_end_ns, own->posted,
+                                                   own->posted_end_ns, own->bytes});
+}

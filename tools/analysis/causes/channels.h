@@ -47,6 +47,9 @@ void channel_check_doubts(struct replay *replay, const struct player *player,
 
 /* Of the task's first awaited operation, a receive or a probe, which it may trade for a better. */
 enum readiness receive_readiness(struct replay *replay, struct player *player, struct task *task);
+
+/* For a receive that has met its send only after its rank was done with it. */
+void receive_settle(struct replay *replay, const struct operation *receive);
 void probe_finish(struct replay *replay, struct task *task, const struct operation *probe);
 
 ALWAYS_INLINE const struct context *context_of(const struct player *player, uint32_t comm)
@@ -85,10 +88,8 @@ ALWAYS_INLINE void message_abandon(struct replay *replay, struct operation *oper
     operation->is_abandoned = true;
     if (operation->state == OP_QUEUED)
         return;
-    if (unlikely(operation->is_freed) && operation->state == OP_PAIRED) {
-        replay->players[operation->own.posted.rank].counts[MATCH_RECEIVE].seen++;
-        count_match(replay, operation);
-    }
+    if (unlikely(operation->is_freed || operation->is_deferred) && operation->state == OP_PAIRED)
+        receive_settle(replay, operation);
     pool_give(&replay->operations, operation);
 }
 
@@ -218,6 +219,9 @@ ALWAYS_INLINE void message_finish(struct replay *replay, struct task *task,
             task_waited(task, WAIT_LATE_RECEIVER, &operation->other.posted);
     } else if (unlikely(operation->kind == OP_PROBE)) {
         probe_finish(replay, task, operation);
+    } else if (operation->is_deferred) {
+        operation->own.posted = task->interval.start;
+        operation->own.posted_end_ns = task->interval.end_ns;
     } else if (likely(operation->state != OP_LOST && !operation->is_uncertain)) {
         finish_receive(replay, task, operation);
     }

@@ -60,7 +60,7 @@ void map_grow(struct map *map)
 {
     g_autoptr(GPtrArray) links = map_list(map);
     g_free(map->buckets);
-    map->capacity = MAX(16, 2 * map->capacity);
+    map->capacity = MAX(4, 2 * map->capacity);
     map->shift = 64 - (unsigned)__builtin_ctzll(bucket_count(map));
     map->buckets = g_new0(struct link *, bucket_count(map));
     for (size_t i = 0; i < links->len; i++) {

@@ -37,9 +37,10 @@ struct operation {
     struct operation *next_queued, *next_awaited;
     enum operation_kind kind;
     enum operation_state state;
-    bool is_abandoned;      /* by its rank; it goes when it leaves its channel */
-    bool is_freed;          /* a receive whose end nobody will see */
-    bool is_uncertain;      /* it takes a place in its channel, but perhaps not the right one */
+    bool is_abandoned; /* by its rank; it goes when it leaves its channel */
+    bool is_freed;     /* a receive whose end nobody will see */
+    bool is_deferred;  /* one that has ended before its send was seen; `own` is then that call */
+    bool is_uncertain; /* it takes a place in its channel, but perhaps not the right one */
     struct player *sleeper; /* its own, if that has ever waited for it */
     struct key channel;
     struct end own, other;
@@ -56,7 +57,7 @@ struct task {
     struct operation *awaited; /* what must happen before it ends */
     bool is_unfinished;
     bool follows_spin; /* so its wait is from before its start */
-    bool is_queued; /* GPU work that has yet to start */
+    bool is_queued;    /* GPU work that has yet to start */
     struct gpu_stream *gpu_stream;
     int64_t launch_ns;
 };
@@ -109,6 +110,7 @@ struct player {
     const void *sleeps_on; /* the operation or instance that it waits for */
     uint32_t index;
     int steps_left;
+    unsigned deferrals;
     bool is_shifted;
     bool has_threads; /* several that call MPI */
     bool has_claims;
@@ -144,9 +146,9 @@ struct replay {
     struct role *roles; /* by entry */
     struct player *players;
     uint32_t player_count;
-    uint32_t *index_of; /* by world rank + 1; NO_RANK if it is not played */
-    struct player **woken;
-    size_t woken_count;
+    uint32_t *index_of;    /* by world rank + 1; NO_RANK if it is not played */
+    struct player **woken; /* a ring */
+    uint32_t first_woken, woken_end, woken_mask;
     int64_t horizon_ns; /* every player has done all that comes before this, or is stuck */
     int64_t slack_ns;   /* by how much an effect may seem to come before its cause */
 
@@ -194,7 +196,7 @@ ALWAYS_INLINE void player_wake(struct replay *replay, struct player *player, con
 {
     if (player->sleeps_on == what) {
         player->sleeps_on = NULL;
-        replay->woken[replay->woken_count++] = player;
+        replay->woken[replay->woken_end++ & replay->woken_mask] = player;
     }
 }
 
@@ -248,7 +250,8 @@ ALWAYS_INLINE struct operation *operation_new(struct replay *replay, enum operat
     struct operation *operation = pool_take(&replay->operations, sizeof *operation);
     operation->kind = kind;
     operation->state = OP_LOST;
-    operation->is_abandoned = operation->is_freed = operation->is_uncertain = false;
+    operation->is_abandoned = operation->is_freed = operation->is_deferred =
+        operation->is_uncertain = false;
     operation->sleeper = NULL;
     operation->own.posted = task->interval.start;
     operation->own.posted_end_ns = task->interval.end_ns;

@@ -82,14 +82,13 @@ struct lane *lane_new(struct observation *observation, struct track *track,
 }
 
 /* Adds what the lane has used so far to its top range, or takes it off: the difference remains. */
-static void reckon_top(const struct track *track, struct lane *lane, uint64_t sign)
+static void reckon_top(struct lane *lane, uint64_t sign)
 {
-    lane_count_call(track, lane);
     lane->top->mpi_ns += sign * lane->run.mpi_ns;
     lane->top->gpu_wait_ns += sign * lane->run.gpu_wait_ns;
 }
 
-void lane_push(const struct track *track, struct lane *lane, struct place *place, bool is_range)
+void lane_push(struct lane *lane, struct place *place, bool is_range)
 {
     if (unlikely(lane->range_count == lane->range_capacity))
         lane->ranges =
@@ -99,7 +98,7 @@ void lane_push(const struct track *track, struct lane *lane, struct place *place
         lane->top = map_obtain(&lane->usages, usage_key(node_top(place->activity->node)),
                                sizeof(struct usage));
         lane->top_ns = lane->ns;
-        reckon_top(track, lane, UINT64_MAX);
+        reckon_top(lane, UINT64_MAX);
     }
 }
 
@@ -115,7 +114,7 @@ void lane_pop(const struct track *track, struct lane *lane, const struct place *
     }
     lane->range = last ? lane->ranges[last - 1] : NULL;
     if (!last && lane->top) {
-        reckon_top(track, lane, 1);
+        reckon_top(lane, 1);
         lane->top->ns += (uint64_t)working_ns(track, lane->top_ns, lane->ns);
         lane->top = NULL;
     }

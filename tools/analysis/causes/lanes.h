@@ -12,8 +12,8 @@ struct lane {
     int64_t loose_ns; /* outside all ranges, and not on the chain until the next call names it */
     uint64_t stretch; /* its steps of this number are its alone yet, and may grow */
     const struct site *last_site;
-    struct place *call;  /* the MPI call that it is in, or was in last */
-    int64_t call_ns;     /* from where that has yet to go into `run` */
+    struct place *call; /* the MPI call that it is in, or was in last */
+    int64_t call_end_ns;
     struct place *range; /* the innermost that is open */
     struct usage run;
 
@@ -103,17 +103,15 @@ ALWAYS_INLINE int64_t working_ns(const struct track *track, int64_t from_ns, int
 int64_t chain_hidden_time(struct observation *observation, const struct track *track,
                           uint32_t *token, int64_t from_ns, int64_t to_ns);
 
-/* The lane goes on with what it is doing until `ns`, which is no earlier than where it stands. */
-ALWAYS_INLINE void lane_advance(struct observation *observation, const struct track *track,
-                                struct lane *lane, int64_t to_ns)
+/* Of the time up to `to_ns`, `ns` counts, and goes to what the lane is doing. */
+ALWAYS_INLINE void lane_spend(struct observation *observation, struct lane *lane, int64_t ns,
+                              int64_t to_ns)
 {
-    int64_t ns = is_plain(track, lane->ns, to_ns)
-                     ? to_ns - lane->ns
-                     : chain_hidden_time(observation, track, &lane->token, lane->ns, to_ns);
     lane->ns = to_ns;
     struct place *range = lane->range;
     if (lane->calls_open) {
         lane->call->working_ns += (uint64_t)ns;
+        lane->run.mpi_ns += (uint64_t)ns;
         lane->token = extend_chain(observation, lane->token, lane->call->deed, ns);
     } else if (!range) {
         lane->loose_ns += ns;
@@ -123,6 +121,17 @@ ALWAYS_INLINE void lane_advance(struct observation *observation, const struct tr
         range->stretch = lane->stretch;
         range->step = lane->token = extend_chain(observation, lane->token, range->deed, ns);
     }
+}
+
+/* The lane goes on until `to_ns`, which is no earlier than where it stands. */
+ALWAYS_INLINE void lane_advance(struct observation *observation, const struct track *track,
+                                struct lane *lane, int64_t to_ns)
+{
+    lane_spend(observation, lane,
+               is_plain(track, lane->ns, to_ns)
+                   ? to_ns - lane->ns
+                   : chain_hidden_time(observation, track, &lane->token, lane->ns, to_ns),
+               to_ns);
 }
 
 uint32_t deed_between(struct observation *observation, struct track *track, const struct site *from,
@@ -161,13 +170,5 @@ ALWAYS_INLINE void lane_follow(struct observation *observation, struct lane *lan
     lane->stretch = ++observation->stretches;
 }
 
-/* Brings its time in MPI up to where it stands. */
-ALWAYS_INLINE void lane_count_call(const struct track *track, struct lane *lane)
-{
-    if (lane->calls_open)
-        lane->run.mpi_ns += (uint64_t)working_ns(track, lane->call_ns, lane->ns);
-    lane->call_ns = lane->ns;
-}
-
-void lane_push(const struct track *track, struct lane *lane, struct place *place, bool is_range);
+void lane_push(struct lane *lane, struct place *place, bool is_range);
 void lane_pop(const struct track *track, struct lane *lane, const struct place *place);

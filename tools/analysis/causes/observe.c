@@ -59,7 +59,7 @@ static void join_threads(struct observation *observation, struct track *track, s
 {
     for (uint32_t thread = 0; thread < track->lane_count; thread++) {
         struct lane *other = track->lanes[thread];
-        if (other && other->call && other->call_ns > lane->ns) {
+        if (other && other->call && other->call_end_ns > lane->ns) {
             struct moment end = {.ns = other->ns,
                                  .token = lane_publish(observation, track, other, NULL)};
             lane_follow(observation, lane, &end);
@@ -77,14 +77,11 @@ static void count_polls(const struct track *track, struct lane *lane, const stru
 }
 
 ALWAYS_INLINE uint32_t begin_call(struct observation *observation, struct track *track,
-                                  struct lane *lane, const struct moment *start)
+                                  struct lane *lane, const struct moment *start, bool is_shown)
 {
     struct place *place = place_of(track, start);
-    bool is_shown = is_plain(track, start->ns, start->ns) ||
-                    track_time_ns(track, track->shown, start->ns, start->ns + 1) > 0;
     observation->place = is_shown && track->is_reported ? place : NULL;
     observation->track = track;
-    lane_count_call(track, lane);
     lane->call = place;
     lane->calls_open++;
     return lane_publish(observation, track, lane, place);
@@ -101,11 +98,12 @@ NOINLINE static uint32_t begin_any(struct observation *observation, struct track
         join_threads(observation, track, lane);
     lane_advance(observation, track, lane, start->ns);
     if (interval->kind == INTERVAL_RANGE || interval->kind == INTERVAL_CUDA) {
-        lane_push(track, lane, place_of(track, start), interval->kind == INTERVAL_RANGE);
+        lane_push(lane, place_of(track, start), interval->kind == INTERVAL_RANGE);
         return interval->kind == INTERVAL_CUDA ? lane_publish(observation, track, lane, NULL) : 0;
     }
     if (interval->kind == INTERVAL_MPI || interval->is_spin)
-        return begin_call(observation, track, lane, start);
+        return begin_call(observation, track, lane, start,
+                          track_time_ns(track, track->shown, start->ns, start->ns + 1) > 0);
     count_polls(track, lane, interval);
     return 0;
 }
@@ -116,12 +114,12 @@ static uint32_t begins(void *context, const struct interval *interval)
     const struct moment *start = &interval->start;
     struct track *track = &observation->tracks[start->rank];
     struct lane *lane = start->thread < track->lane_count ? track->lanes[start->thread] : NULL;
-    /* Nearly every call comes this way, where the compiler drops the tests that were made here. */
+    /* Nearly every call comes this way. */
     if (unlikely(interval->kind != INTERVAL_MPI || !lane || lane->calls_open ||
                  !is_plain(track, lane->ns, start->ns)))
         return begin_any(observation, track, interval);
-    lane_advance(observation, track, lane, start->ns);
-    return begin_call(observation, track, lane, start);
+    lane_spend(observation, lane, start->ns - lane->ns, start->ns);
+    return begin_call(observation, track, lane, start, true);
 }
 
 ALWAYS_INLINE int64_t count_wait(struct observation *observation, const struct track *track,
@@ -169,11 +167,10 @@ static void end_range(struct observation *observation, const struct track *track
     lane_pop(track, lane, place_of(track, &range->start));
 }
 
-ALWAYS_INLINE void end_call(struct observation *observation, const struct track *track,
-                            struct lane *lane, const struct interval *call)
+ALWAYS_INLINE void end_call(const struct track *track, struct lane *lane,
+                            const struct interval *call)
 {
-    lane_advance(observation, track, lane, call->end_ns);
-    lane_count_call(track, lane);
+    lane->call_end_ns = call->end_ns;
     lane->calls_open--;
     lane->last_site = place_of(track, &call->start)->site;
 }
@@ -190,9 +187,12 @@ NOINLINE static uint32_t end_any(struct observation *observation, const struct t
         if (interval->wait.kind) {
             place_of(track, &interval->start)->wait_ns +=
                 (uint64_t)count_wait(observation, track, interval);
+            lane->run.mpi_ns +=
+                (uint64_t)working_ns(track, lane->ns, MAX(lane->ns, interval->wait.until.ns));
             lane_follow(observation, lane, &interval->wait.until);
         }
-        end_call(observation, track, lane, interval);
+        lane_advance(observation, track, lane, interval->end_ns);
+        end_call(track, lane, interval);
     }
     return 0;
 }
@@ -204,10 +204,10 @@ static uint32_t ends(void *context, const struct interval *interval)
     if (interval->kind != INTERVAL_MPI || interval->wait.kind)
         return end_any(observation, track, interval);
     struct lane *lane = track->lanes[interval->start.thread];
-    if (unlikely(!lane->calls_open || !is_plain(track, lane->ns, interval->end_ns) ||
-                 !is_plain(track, lane->call_ns, interval->end_ns)))
+    if (unlikely(!lane->calls_open || !is_plain(track, lane->ns, interval->end_ns)))
         return end_any(observation, track, interval);
-    end_call(observation, track, lane, interval);
+    lane_spend(observation, lane, interval->end_ns - lane->ns, interval->end_ns);
+    end_call(track, lane, interval);
     return 0;
 }
 
@@ -320,8 +320,8 @@ static bool follow_replay(struct observation *observation, struct trace *trace)
     if (!(observation->replay = replay))
         return false;
     trail_grow(&observation->trail);
-    bool ok = replay_run(
-        replay, &(struct observer){observation, begins, ends, launches, take_row, .pauses = pauses});
+    bool ok = replay_run(replay, &(struct observer){observation, begins, ends, launches, take_row,
+                                                    .pauses = pauses});
     if (ok)
         sum_critical_path(observation);
     for (size_t i = 0; i < causes->rank_count; i++)

@@ -7,6 +7,7 @@
 enum {
     /* How far a rank runs ahead unasked, which bounds the messages in flight. */
     TURN_STEPS = 256,
+    MAX_DEFERRALS = 64,
     /* A thread that polls more often than this is doing nothing else. */
     SPIN_GAP_NS = 1000,
     SPIN_END_NS = 20000,
@@ -161,6 +162,11 @@ ALWAYS_INLINE int64_t patience_ns(struct replay *replay, struct player *player, 
                                    : message_readiness(replay, player, task);
     if (likely(readiness == READY) || task->is_unfinished)
         return INT64_MIN;
+    /* Without clocks no wait is measured, so a rank only has to keep roughly in step. */
+    if (!replay_has_clocks(replay) && ++player->deferrals % MAX_DEFERRALS) {
+        task->awaited->is_deferred = task->awaited->kind == OP_RECEIVE;
+        return INT64_MIN;
+    }
     return task->interval.end_ns + 1 + (readiness == NOT_READY ? replay->slack_ns : 0);
 }
 
@@ -232,7 +238,8 @@ static int64_t take_turn(struct replay *replay, struct player *player)
                 task = begin_other(replay, player);
             } else {
                 const struct mpi_row *row = lookahead_peek(&player->calls);
-                if (may_be_left_early(player, row) && begin_ns > replay->horizon_ns)
+                if (may_be_left_early(player, row) && begin_ns > replay->horizon_ns &&
+                    replay->scope == REPLAY_ALL)
                     return begin_ns;
                 task = begin_call(replay, player, row);
             }
@@ -288,8 +295,9 @@ static struct player *call_next(struct replay *replay, struct heap *schedule,
 static bool play(struct replay *replay, struct heap *schedule, struct ticket *tickets)
 {
     for (size_t steps = 0;;) {
-        struct player *player = replay->woken_count ? replay->woken[--replay->woken_count]
-                                                    : call_next(replay, schedule, tickets);
+        struct player *player = replay->first_woken != replay->woken_end
+                                    ? replay->woken[replay->first_woken++ & replay->woken_mask]
+                                    : call_next(replay, schedule, tickets);
         if (!player)
             return true;
         struct ticket *ticket = &tickets[player->index];

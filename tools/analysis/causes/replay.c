@@ -107,6 +107,7 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
     struct communicators *communicators = communicators_join(trace, profile);
     if (!communicators)
         return NULL;
+    uint32_t ring = 1U << g_bit_storage(profile->ranks->len);
     struct replay *replay = g_new(struct replay, 1);
     *replay = (struct replay){
         .trace = trace,
@@ -117,7 +118,8 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
         .players = g_new0(struct player, profile->ranks->len),
         .player_count = profile->ranks->len,
         .index_of = g_new(uint32_t, trace->label.ranks + 1),
-        .woken = g_new(struct player *, profile->ranks->len),
+        .woken = g_new(struct player *, ring),
+        .woken_mask = ring - 1,
         .horizon_ns = INT64_MIN,
         .slack_ns = clocks ? 0 : TIME_LIMIT_NS,
     };
