@@ -25,7 +25,7 @@ static long long true_ns(clockid_t clock)
  * host: one with a clock that is 3 s ahead and 100 ppm fast, and a wall clock 70 ms behind. */
 static bool is_elsewhere(void)
 {
-    const char *number = getenv("OMPI_COMM_WORLD_RANK");
+    const char *number = getenv(getenv("PMI_RANK") ? "PMI_RANK" : "OMPI_COMM_WORLD_RANK");
     return getenv("SKEW") && number && *number >= '2';
 }
 

@@ -1,15 +1,10 @@
 """The analysis of causes on real applications, and on a job that outgrows its flight recorder."""
-import shutil
-
 import pytest
 from analysed import matching, tables
+from builds import needs_application as needs
 from launch import RUN, SOURCE, espresso, melt, program
 from support import rows, run_mpi
 from test_mpi_matching import by_contents, replayed
-
-
-def needs(command):
-    return pytest.mark.skipif(not shutil.which(command), reason=f"needs {command}")
 
 
 @pytest.mark.parametrize("command", [pytest.param(melt(500), marks=needs("lmp"), id="lammps"),
