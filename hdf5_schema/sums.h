@@ -22,6 +22,7 @@ struct samples {
     uint64_t count;
     uint64_t not_finite;
     double sum, min, max;
+    double rest; /* what rounding took from `sum`, so that the order of adding does not show */
 };
 
 /* `into` began as NO_SUMS. */
@@ -49,6 +50,15 @@ static inline void sums_add(struct sums *into, const struct sums *from)
     into->time_ns += from->time_ns;
 }
 
+/* Knuth's two-sum: the result and `*error` add up to exactly a + b. */
+static inline double add_exactly(double a, double b, double *error)
+{
+    double sum = a + b;
+    double part_of_b = sum - a;
+    *error = isfinite(sum) ? (a - (sum - part_of_b)) + (b - part_of_b) : 0;
+    return sum;
+}
+
 static inline void samples_add(struct samples *into, const struct samples *from)
 {
     if (from->count) {
@@ -57,13 +67,15 @@ static inline void samples_add(struct samples *into, const struct samples *from)
     }
     into->count += from->count;
     into->not_finite += from->not_finite;
-    into->sum += from->sum;
+    double error;
+    double sum = add_exactly(into->sum, from->sum, &error);
+    into->sum = add_exactly(sum, error + into->rest + from->rest, &into->rest);
 }
 
 static inline void samples_add_row(struct samples *into, const struct counter_row *row)
 {
     double value = row->value;
-    samples_add(into, isfinite(value) ? &(struct samples){1, 0, value, value, value}
+    samples_add(into, isfinite(value) ? &(struct samples){1, 0, value, value, value, 0}
                                       : &(struct samples){.not_finite = 1});
 }
 

@@ -32,7 +32,7 @@ enum {
 
 static int rank, ranks;
 static bool keeps_spool;
-static int64_t start_unix_ns, boot_ns;
+static int64_t boot_ns;
 static _Atomic int64_t now_ns;
 static uint32_t requests;
 static struct thread *thread;
@@ -84,7 +84,8 @@ __attribute__((noinline)) static struct event call(const char *name, uint16_t fl
                                                    struct mpi_row row)
 {
     row.event = thread_instant(thread, thread->scope, PATH_MPI, name, __builtin_return_address(0));
-    row.event.duration_ns = now_ns = end_ns;
+    now_ns = end_ns;
+    row.event.duration_ns = end_ns;
     row.event.flags = flags;
     emit(row);
     now_ns += about(100);
@@ -167,8 +168,8 @@ static void take_seat(void)
     /* Each host's wall clock is a little off. */
     spool_define(TABLE_PROCESS,
                  &(struct process_row){rank, ranks, getpid(), boot_ns,
-                                       start_unix_ns + host * INT64_C(7919) % 50000, .host = name,
-                                       .boot_id = name, .command = "crowd"});
+                                       spool->run_started_ns + host * INT64_C(7919) % 50000,
+                                       .host = name, .boot_id = name, .command = "crowd"});
     spool_define(TABLE_COMMS, &(struct comm_row){.tag = TAG_NONE});
     define_comm("MPI_COMM_WORLD", 0, 0, ranks - 1);
     define_comm("MPI_COMM_SELF", 0, rank, rank);
@@ -201,7 +202,6 @@ int main(int argc, char **argv)
     CHECK(argc == 3 || argc == 4);
     ranks = (int)strtol(argv[1], NULL, 10);
     keeps_spool = argc == 4;
-    start_unix_ns = clock_ns(CLOCK_REALTIME) + 100 * NS_PER_MS;
     set_number("OMPI_COMM_WORLD_SIZE", ranks);
     set_number("PMIX_NAMESPACE", getpid());
     /* A rank leaves when its pipe is closed, which the next one does once it has its seat. */

@@ -104,7 +104,7 @@ def test_earlier_runs_keep_their_parts():
 def test_a_flush_renews_its_own_part_and_exit_all_of_them():
     with ExitStack() as stack:
         _, flusher = split_job(stack, "push a pop pause push late pop",
-                                   "push b pop flush pause push c pop flush pause push d pop")
+                               "push b pop flush pause push c pop flush pause push d pop")
         assert (names(0), names(1)) == (["a"], ["b"])
         untouched = parts()[0].stat().st_ino
         flusher.stdin.write("\n")

@@ -1,7 +1,7 @@
 target_sources(kprof_tools PRIVATE
   catalog.c counter_frames.c device_table.c dispatch_table.c event_tables.c fold.c frame_tables.c
   histogram.c kernel_tables.c landmarks.c launches.c loading.c log_table.c metric_tables.c
-  occupancy.c profile.c rank_intake.c remarks.c report.c run_tables.c scan.c selection.c stream.c
-  tally.c view.c)
+  occupancy.c parcel.c profile.c rank_intake.c remarks.c report.c run_tables.c scan.c selection.c
+  shares.c stream.c tally.c view.c)
 add_subdirectory(causes)
 add_subdirectory(stopped)

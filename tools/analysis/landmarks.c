@@ -2,14 +2,14 @@
 
 #include "analysis/profile.h"
 
-struct landmarks *landmarks_new(const struct group *group, const GPtrArray *nodes)
+struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const GPtrArray *nodes)
 {
     struct landmarks *landmarks = g_new(struct landmarks, 1);
     *landmarks = (struct landmarks){
         .init_end_ns = INT64_MIN, .finalize_start_ns = INT64_MAX, .mpi_thread = NO_THREAD};
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         landmarks->batch_starts[table] = g_array_new(false, false, sizeof(int64_t));
-        for (size_t i = group_batches(group, table); i > 0; i--)
+        for (size_t i = batches[table]; i > 0; i--)
             g_array_append_vals(landmarks->batch_starts[table], &(int64_t){INT64_MAX}, 1);
     }
     for (uint32_t path = 1; path < nodes->len; path++) {

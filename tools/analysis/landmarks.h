@@ -21,7 +21,7 @@ enum {
 };
 
 /* `nodes` holds the rank's struct node for each path. */
-struct landmarks *landmarks_new(const struct group *group, const GPtrArray *nodes);
+struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const GPtrArray *nodes);
 void landmarks_free(struct landmarks *landmarks);
 
 /* Workers may call it side by side, each for a batch of its own. */

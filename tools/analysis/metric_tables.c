@@ -91,7 +91,7 @@ static void add_value(struct spread *spread, int rank, double value)
         spread->min_rank = rank;
     if (!spread->values.count || value > spread->values.max)
         spread->max_rank = rank;
-    samples_add(&spread->values, &(struct samples){1, 0, value, value, value});
+    samples_add(&spread->values, &(struct samples){1, 0, value, value, value, 0});
 }
 
 /* In the order of first appearance. */
@@ -236,7 +236,8 @@ static bool add_launch_metrics(GHashTable *by_key, GPtrArray *metrics, struct tr
                 metrics,
                 metric = g_memdup2(&(struct kernel_metric){kernel, .first = row}, sizeof *metric));
         g_hash_table_insert(by_key, key, metric);
-        samples_add(&metric->values, &(struct samples){1, 0, row->value, row->value, row->value});
+        samples_add(&metric->values,
+                    &(struct samples){1, 0, row->value, row->value, row->value, 0});
     }
     return !stream.has_failed;
 }

@@ -5,9 +5,9 @@
 
 #include "analysis/catalog.h"
 #include "analysis/counter_frames.h"
-#include "analysis/fold.h"
-#include "analysis/rank_intake.h"
+#include "analysis/parcel.h"
 #include "analysis/remarks.h"
+#include "analysis/shares.h"
 #include "base/clock.h"
 #include "common/progress.h"
 
@@ -17,6 +17,18 @@ void profile_add_loss(struct profile *profile, int rank, const char *cause, uint
 }
 
 /* A rank's events */
+
+static void *begin_rank(void *context, struct group *group, int rank)
+{
+    struct builder *builder = context;
+    struct rank_source source;
+    struct rank_state *state =
+        rank_source_read(&source, group, rank) ? rank_state_from(builder, &source) : NULL;
+    if (state && builder->parcels)
+        g_ptr_array_add(builder->parcels, state->parcel = parcel_begin(&source));
+    definitions_destroy(&source.definitions);
+    return state;
+}
 
 static void enter(void *rank_state, int worker)
 {
@@ -67,18 +79,9 @@ static void leave(void *rank_state, int worker)
 static void end_rank(void *rank_state)
 {
     struct rank_state *state = rank_state;
-    struct profile *profile = state->builder->profile;
-    fold_rank(profile, rank_of(state), state->whole.paths);
-    const struct onlooker *onlooker = state->builder->onlooker;
-    if (onlooker)
-        onlooker->end_rank(onlooker->context, rank_of(state), state->index, state->whole.paths);
-    if (state->whole.unfinished)
-        profile_add_loss(
-            profile, state->rank,
-            "ends of ranges and calls that were still open; each counts up to the last sign "
-            "of life",
-            state->whole.unfinished);
-    rank_state_free(state);
+    if (state->parcel)
+        parcel_end(state->parcel, state);
+    rank_state_end(state);
 }
 
 /* The whole */
@@ -141,8 +144,8 @@ static void free_node(void *data)
     g_free(data);
 }
 
-struct profile *profile_build(struct trace *trace, const struct selection *selection,
-                              const struct onlooker *onlooker)
+void builder_init(struct builder *builder, struct trace *trace, const struct selection *selection,
+                  const struct onlooker *onlooker)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
@@ -155,29 +158,53 @@ struct profile *profile_build(struct trace *trace, const struct selection *selec
         .counter_frames = g_hash_table_new(NULL, NULL),
         .text = g_string_chunk_new(4096),
     };
-    g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct builder builder = {profile, trace, selection, onlooker, catalog_new(profile),
-                              origins, false, {0}};
     g_array_set_clear_func(profile->ranks, rank_profile_clear);
+    *builder = (struct builder){
+        .profile = profile,
+        .trace = trace,
+        .selection = selection,
+        .onlooker = onlooker,
+        .catalog = catalog_new(profile),
+        .origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+    };
     for (int worker = 0; worker < MAX_WORKERS; worker++)
-        builder.durations[worker] = g_ptr_array_new();
+        builder->durations[worker] = g_ptr_array_new();
+}
 
+bool builder_scan(struct builder *builder, const struct selection *selection)
+{
     static const struct visitor visitor = {
-        tally_wanted_bytes, rank_state_new, enter, rows, leave, end_rank};
-    bool ok = (selection->without_events || find_counter_frames(profile, trace)) &&
-              scan(trace, selection, &visitor, &builder) &&
-              check_capture(profile, selection->capture);
-    note_absent_ranks(&builder);
-    note_flight_recorder(&builder);
-    catalog_free(builder.catalog);
+        tally_wanted_bytes, begin_rank, enter, rows, leave, end_rank};
+    return scan(builder->trace, selection, &visitor, builder);
+}
 
+struct profile *builder_finish(struct builder *builder)
+{
+    catalog_free(builder->catalog);
+    g_hash_table_unref(builder->origins);
     for (int worker = 0; worker < MAX_WORKERS; worker++) {
-        GPtrArray *durations = builder.durations[worker];
+        GPtrArray *durations = builder->durations[worker];
         for (size_t i = 0; i < durations->len; i++)
-            histogram_merge(&((struct entry *)profile->entries->pdata[i])->durations,
+            histogram_merge(&((struct entry *)builder->profile->entries->pdata[i])->durations,
                             durations->pdata[i]);
         g_ptr_array_unref(durations);
     }
+    return builder->profile;
+}
+
+struct profile *profile_build(struct trace *trace, const struct selection *selection,
+                              const struct onlooker *onlooker)
+{
+    struct builder builder;
+    builder_init(&builder, trace, selection, onlooker);
+    /* An onlooker has to see every row. */
+    bool is_shared = selection->crew && !onlooker && !selection->without_events;
+    bool ok = (selection->without_events || find_counter_frames(builder.profile, trace)) &&
+              (is_shared ? shares_scan(&builder) : builder_scan(&builder, selection)) &&
+              check_capture(builder.profile, selection->capture);
+    note_absent_ranks(&builder);
+    note_flight_recorder(&builder);
+    struct profile *profile = builder_finish(&builder);
     if (!ok)
         g_clear_pointer(&profile, profile_free);
     return profile;

@@ -5,6 +5,7 @@
 
 #include "analysis/catalog.h"
 #include "analysis/counter_frames.h"
+#include "analysis/fold.h"
 #include "analysis/remarks.h"
 #include "base/clock.h"
 
@@ -180,38 +181,62 @@ static bool take_totals(struct rank_state *state, const struct definitions *defi
     return true;
 }
 
-void rank_state_free(struct rank_state *state)
+bool rank_source_read(struct rank_source *source, struct group *group, int rank)
+{
+    source->rank = rank;
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        source->batches[table] = group_batches(group, table);
+    definitions_init(&source->definitions);
+    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
+                                           TABLE_TOTALS};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
+        ok = group_read(group, needed[i], &source->definitions);
+    for (size_t i = 0; ok && i < COUNT_OF(kept_tables); i++)
+        ok = group_read(group, kept_tables[i], &source->definitions);
+    return ok;
+}
+
+static void rank_state_free(struct rank_state *state)
 {
     g_free(state->whole.paths);
     g_free(state);
 }
 
-void *rank_state_new(void *context, struct group *group, int rank)
+struct rank_state *rank_state_from(struct builder *builder, const struct rank_source *source)
 {
     struct rank_state *state = g_new0(struct rank_state, 1);
-    state->builder = context;
-    state->rank = rank;
-    struct definitions definitions;
-    definitions_init(&definitions);
-    static const enum table_id needed[] = {TABLE_PROCESS, TABLE_PATHS, TABLE_NOTES, TABLE_LOSSES,
-                                           TABLE_TOTALS};
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(needed); i++)
-        ok = group_read(group, needed[i], &definitions);
-    for (size_t i = 0; ok && i < COUNT_OF(kept_tables); i++)
-        ok = group_read(group, kept_tables[i], &definitions);
-    ok = ok && take_process(state, &definitions) && take_paths(state, &definitions) &&
-         take_totals(state, &definitions);
+    state->builder = builder;
+    state->rank = source->rank;
+    const struct definitions *definitions = &source->definitions;
+    bool ok = take_process(state, definitions) && take_paths(state, definitions) &&
+              take_totals(state, definitions);
     for (int table = 0; ok && table < EVENT_TABLE_COUNT; table++)
-        rank_of(state)->has_events[table] = group_batches(group, table) > 0;
-    if (ok && take_view(state)) {
-        rank_of(state)->landmarks = state->landmarks = landmarks_new(group, rank_of(state)->nodes);
-        take_remarks(state, &definitions);
-    } else {
-        g_clear_pointer(&state, rank_state_free);
+        rank_of(state)->has_events[table] = source->batches[table] > 0;
+    if (!ok || !take_view(state)) {
+        rank_state_free(state);
+        return NULL;
     }
-    definitions_destroy(&definitions);
+    rank_of(state)->landmarks = state->landmarks =
+        landmarks_new(source->batches, rank_of(state)->nodes);
+    take_remarks(state, definitions);
     return state;
+}
+
+void rank_state_end(struct rank_state *state)
+{
+    struct profile *profile = state->builder->profile;
+    fold_rank(profile, rank_of(state), state->whole.paths);
+    const struct onlooker *onlooker = state->builder->onlooker;
+    if (onlooker)
+        onlooker->end_rank(onlooker->context, rank_of(state), state->index, state->whole.paths);
+    if (state->whole.unfinished)
+        profile_add_loss(
+            profile, state->rank,
+            "ends of ranges and calls that were still open; each counts up to the last sign "
+            "of life",
+            state->whole.unfinished);
+    rank_state_free(state);
 }
 
 void rank_profile_clear(void *data)

@@ -13,6 +13,20 @@ struct builder {
     GHashTable *origins; /* of each host's clock, by boot id */
     bool totals_are_left_out;
     GPtrArray *durations[MAX_WORKERS]; /* each worker's histograms, by entry */
+    GPtrArray *parcels;                /* if set, it gets each rank's, for another process */
+};
+
+/* These three are profile.c's. `selection` is the builder's own, but for its ranks and events. */
+void builder_init(struct builder *builder, struct trace *trace, const struct selection *selection,
+                  const struct onlooker *onlooker);
+bool builder_scan(struct builder *builder, const struct selection *selection);
+struct profile *builder_finish(struct builder *builder);
+
+/* All of a rank that the profile needs, but for its events. */
+struct rank_source {
+    int rank;
+    size_t batches[EVENT_TABLE_COUNT];
+    struct definitions definitions;
 };
 
 struct rank_state {
@@ -21,6 +35,7 @@ struct rank_state {
     int rank;
     struct node **nodes; /* by path */
     struct landmarks *landmarks;
+    GString *parcel;
     struct tally whole; /* what the workers have handed in */
     struct tally workers[MAX_WORKERS];
     void *onlookers[MAX_WORKERS];
@@ -31,9 +46,14 @@ static inline struct rank_profile *rank_of(const struct rank_state *state)
     return &g_array_index(state->builder->profile->ranks, struct rank_profile, state->index);
 }
 
-/* A visitor's `begin_rank`, whose context is the builder. */
-void *rank_state_new(void *context, struct group *group, int rank);
-void rank_state_free(struct rank_state *state);
+/* Destroy its definitions in any case. */
+bool rank_source_read(struct rank_source *source, struct group *group, int rank);
+
+/* NULL after reporting an error. */
+struct rank_state *rank_state_from(struct builder *builder, const struct rank_source *source);
+
+/* Adds what `whole` holds to the profile, and frees the state. */
+void rank_state_end(struct rank_state *state);
 
 /* Frees what that put into a struct rank_profile. */
 void rank_profile_clear(void *data);

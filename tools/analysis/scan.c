@@ -60,7 +60,8 @@ static void close_rank(struct scan *scan)
 
 static void open_rank(struct scan *scan, int rank)
 {
-    scan->group = group_open(scan->trace, rank);
+    scan->group = scan->selection->without_events ? group_open_for(scan->trace, rank, TABLE_COUNT)
+                                                  : group_open(scan->trace, rank);
     void *state = scan->group ? scan->visitor->begin_rank(scan->context, scan->group, rank) : NULL;
     if (!state) {
         scan->has_failed = true;

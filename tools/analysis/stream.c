@@ -68,7 +68,7 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
     };
     if (!rank->has_events[table])
         return;
-    stream->has_failed = !(stream->group = group_open(trace, rank->process.rank));
+    stream->has_failed = !(stream->group = group_open_for(trace, rank->process.rank, table));
     if (stream->has_failed)
         return;
     stream->parts = g_sequence_new(free_part);
@@ -236,7 +236,7 @@ bool rank_read(struct trace *trace, const struct rank_profile *rank,
                struct definitions *definitions, const enum table_id *tables)
 {
     definitions_init(definitions);
-    struct group *group = group_open(trace, rank->process.rank);
+    struct group *group = group_open_for(trace, rank->process.rank, TABLE_COUNT);
     bool ok = group;
     for (; ok && *tables != TABLE_COUNT; tables++)
         ok = group_read(group, *tables, definitions);

@@ -81,7 +81,7 @@ const char *tally_total(struct tally *tally, const struct total_row *row)
     sums_add(&path->sums,
              &(struct sums){row->calls, row->bytes, row->total_ns, row->min_ns, row->max_ns});
     samples_add(&path->samples, &(struct samples){row->values, row->not_finite, row->value_sum,
-                                                  row->value_min, row->value_max});
+                                                  row->value_min, row->value_max, 0});
     return NULL;
 }
 

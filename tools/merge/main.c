@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "analysis/shares.h"
 #include "common/progress.h"
+#include "merge/launch.h"
 #include "merge/reports.h"
 
 /* A new one, even beside another of the same second. */
@@ -75,11 +77,28 @@ static bool merge(const struct options *options)
     return ok;
 }
 
+static bool take_part(struct options *options, char **argv)
+{
+    struct launch launch = launch_join(options->mpi, argv);
+    const struct crew *crew = options->input.selection.crew = launch.crew;
+    if (!crew)
+        return launch.is_spare || merge(options);
+    bool ok = true;
+    if (crew->self > 0) {
+        shares_serve(crew);
+    } else {
+        ok = merge(options);
+        shares_dismiss(crew);
+    }
+    crew->leave();
+    return ok;
+}
+
 int main(int argc, char **argv)
 {
     struct options options;
     int status = !options_parse(&options, argc, argv) ? EXIT_USAGE
-                 : merge(&options)                    ? EXIT_SUCCESS
+                 : take_part(&options, argv)          ? EXIT_SUCCESS
                                                       : EXIT_FAILURE;
     g_ptr_array_unref(options.chosen);
     return status;

@@ -1,5 +1,6 @@
 #include "merge/options.h"
 
+#include "base/value_types.h"
 #include "common/progress.h"
 
 static const char usage[] =
@@ -53,6 +54,12 @@ static bool take_open(void *options, const char *value G_GNUC_UNUSED)
     return ((struct options *)options)->opens_page = true;
 }
 
+static bool take_mpi(void *options, const char *word)
+{
+    return toggle_type.parse(word, &((struct options *)options)->mpi) ||
+           FAIL("--mpi takes yes or no, not \"%s\"", word);
+}
+
 static const struct command_option own_options[] = {
     {"table", 't', "NAME",
      "only this table; may be repeated. CSV holds one table,\n"
@@ -67,6 +74,10 @@ static const struct command_option own_options[] = {
     {"folder", 'd', "DIR", "write report.md, report.html and each table's CSV there", take_folder},
     {"dated", 0, NULL, "in a new folder inside DIR, named by date and time", take_dated},
     {"open", 0, NULL, "show the HTML report in the browser", take_open},
+    {"mpi", 0, "yes|no",
+     "whether a launcher's processes share the work; by\n"
+     "default, if it started kprof-merge itself",
+     take_mpi},
     {0},
 };
 

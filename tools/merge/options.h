@@ -1,6 +1,7 @@
 /* kprof-merge's command line. */
 #pragma once
 
+#include "base/settings.h"
 #include "command/input.h"
 #include "command/printing.h"
 
@@ -13,6 +14,7 @@ struct options {
     const char *folder;
     bool is_dated;
     bool opens_page;
+    enum toggle mpi;
 };
 
 /* Exits after --help or --version. False after reporting a mistake. */

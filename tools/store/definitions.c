@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "spool/definition.h"
+
 void definitions_init(struct definitions *definitions)
 {
     *definitions = (struct definitions){.text = g_string_chunk_new(1024)};
@@ -30,4 +32,37 @@ void definitions_put(struct definitions *definitions, enum table_id table, size_
                 const char **text = column_text(column, rows->data + i * row_bytes);
                 *text = *text ? g_string_chunk_insert(definitions->text, *text) : "";
             }
+}
+
+struct packed_row {
+    enum table_id table; /* TABLE_COUNT ends the list */
+    uint32_t bytes;
+};
+
+void definitions_pack(const struct definitions *definitions, GString *out)
+{
+    for (int table = EVENT_TABLE_COUNT; table < TABLE_COUNT; table++)
+        for (size_t i = 0; i < definitions->tables[table]->len; i++) {
+            const char *row = definitions->tables[table]->data + i * schema[table].row_bytes;
+            struct packed_row head = {table, (uint32_t)definition_encode(table, row, NULL)};
+            g_string_append_len(out, (const char *)&head, sizeof head);
+            g_string_set_size(out, out->len + head.bytes);
+            definition_encode(table, row, out->str + out->len - head.bytes);
+        }
+    g_string_append_len(out, (const char *)&(struct packed_row){TABLE_COUNT, 0},
+                        sizeof(struct packed_row));
+}
+
+void definitions_unpack(struct definitions *definitions, const char **at)
+{
+    definitions_init(definitions);
+    for (struct packed_row head;; *at += head.bytes) {
+        memcpy(&head, *at, sizeof head);
+        *at += sizeof head;
+        if (head.table == TABLE_COUNT)
+            return;
+        g_autofree void *row = g_malloc0(schema[head.table].row_bytes);
+        definition_decode(head.table, *at, head.bytes, row);
+        definitions_put(definitions, head.table, definitions->tables[head.table]->len, row);
+    }
 }

@@ -18,6 +18,10 @@ void definitions_destroy(struct definitions *definitions);
 void definitions_put(struct definitions *definitions, enum table_id table, size_t index,
                      const void *row);
 
+/* As bytes for another process of the same program. Unpacking initialises, and moves `*at` on. */
+void definitions_pack(const struct definitions *definitions, GString *out);
+void definitions_unpack(struct definitions *definitions, const char **at);
+
 #define DEFINITION_COUNT(definitions, id) ((definitions)->tables[TABLE_##id]->len)
 #define DEFINITION(definitions, id, type, index) \
     (&g_array_index((definitions)->tables[TABLE_##id], struct type, index))

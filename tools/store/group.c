@@ -21,6 +21,8 @@ struct dataset {
     bool is_as_written; /* and not repacked by another tool */
 };
 
+#define NO_DATASET ((struct dataset){.id = -1, .batch_rows = PLAIN_BATCH_ROWS})
+
 struct group {
     struct trace *trace;
     int rank;
@@ -63,7 +65,7 @@ static bool has_our_filters(hid_t creation)
 /* A table that is not there has no rows. */
 static bool open_dataset(struct group *group, enum table_id table, struct dataset *dataset)
 {
-    *dataset = (struct dataset){.id = -1, .batch_rows = PLAIN_BATCH_ROWS};
+    *dataset = NO_DATASET;
     if (!group->has_table[table])
         return true;
     dataset->id = H5Dopen2(group->id, schema[table].name, H5P_DEFAULT);
@@ -111,7 +113,7 @@ static herr_t note_table(hid_t id, const char *name, const H5L_info_t *link, voi
     return 0;
 }
 
-struct group *group_open(struct trace *trace, int rank)
+static struct group *open_group(struct trace *trace, int rank, unsigned tables)
 {
     h5_take_errors();
     g_autofree char *name = g_strdup_printf("ranks/%d", rank);
@@ -122,13 +124,23 @@ struct group *group_open(struct trace *trace, int rank)
     bool ok = H5Literate(group->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_table, group) >= 0 ||
               damaged(group, TABLE_COUNT, h5_error());
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
-        group->events[table].id = -1;
-        ok = ok && open_dataset(group, table, &group->events[table]);
+        group->events[table] = NO_DATASET;
+        ok = ok && (!(tables >> table & 1) || open_dataset(group, table, &group->events[table]));
     }
     if (ok)
         return group;
     group_close(group);
     return NULL;
+}
+
+struct group *group_open(struct trace *trace, int rank)
+{
+    return open_group(trace, rank, ~0U);
+}
+
+struct group *group_open_for(struct trace *trace, int rank, enum table_id table)
+{
+    return open_group(trace, rank, table < EVENT_TABLE_COUNT ? 1U << table : 0);
 }
 
 void group_close(struct group *group)

@@ -58,6 +58,8 @@ hid_t h5_access(void)
     memset(&failure, 0, sizeof failure);
 
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* Whatever HDF5_DRIVER says: a reader asks for its descriptor. */
+    H5Pset_fapl_sec2(access);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     /* Files are only ever replaced whole, and some cluster file systems have no locks. */
     H5Pset_file_locking(access, false, true);

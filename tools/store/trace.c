@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "common/progress.h"
 #include "store/label.h"
 
@@ -15,7 +16,18 @@ enum label_status trace_read_label(const char *path, struct trace_label *label)
     return file < 0 ? LABEL_UNREADABLE : label_read(file, label);
 }
 
-static bool open_file(struct trace_file *file, const char *path)
+/* Of the file that is open: by now its name may be a newer one's. */
+static void note_edition(struct trace *trace, hid_t file)
+{
+    int *fd;
+    struct stat status = {0};
+    if (H5Fget_vfd_handle(file, H5P_DEFAULT, (void **)&fd) >= 0)
+        fstat(*fd, &status);
+    hash_bytes(&trace->edition, &status.st_size, sizeof status.st_size);
+    hash_bytes(&trace->edition, &status.st_mtim, sizeof status.st_mtim);
+}
+
+static bool open_file(struct trace *trace, struct trace_file *file, const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
@@ -27,8 +39,10 @@ static bool open_file(struct trace_file *file, const char *path)
         return FAIL("%s is empty", path);
     file->bytes = (size_t)status.st_size;
     file->id = h5_open(path);
-    if (file->id >= 0)
+    if (file->id >= 0) {
+        note_edition(trace, file->id);
         return true;
+    }
     if (H5Fis_hdf5(path) == 0)
         return FAIL("%s is not an HDF5 file", path);
     if (h5_error_is_truncation() || status.st_size < 512)
@@ -62,13 +76,13 @@ static char *locate_part(const struct trace *trace, const char *name)
     return g_build_filename(real_directory, name, NULL);
 }
 
-static bool open_part(const struct trace *trace, struct trace_file *part, const char *name)
+static bool open_part(struct trace *trace, struct trace_file *part, const char *name)
 {
     part->path = locate_part(trace, name);
     if (!g_file_test(part->path, G_FILE_TEST_EXISTS))
         return FAIL("%s lacks its part %s: %m; that folder has to go wherever the file goes",
                     trace->path, part->path);
-    return open_file(part, part->path) &&
+    return open_file(trace, part, part->path) &&
            (label_is_of_part(part->id, name) ||
             FAIL("%s is not the part that %s links to, but another file", part->path, trace->path));
 }
@@ -112,7 +126,7 @@ struct trace *trace_open(const char *path)
         .parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_part),
         .parts_by_rank = g_hash_table_new(NULL, NULL),
     };
-    if (open_file(&trace->file, path) && check_label(trace) && list_ranks(trace))
+    if (open_file(trace, &trace->file, path) && check_label(trace) && list_ranks(trace))
         return trace;
     trace_close(trace);
     return NULL;

@@ -39,6 +39,7 @@ struct trace {
     GHashTable *parts; /* struct trace_file, by the name that links have for it */
     GHashTable *parts_by_rank;
     bool lacks_part;
+    uint64_t edition; /* equal, on any host, for traces that have the same files open */
 };
 
 struct trace *trace_open(const char *path);
@@ -54,6 +55,8 @@ bool trace_has_table(const struct trace *trace, int rank, enum table_id table);
 
 /* One rank's group, with its event tables open. */
 struct group *group_open(struct trace *trace, int rank);
+/* With only one of them open, or for TABLE_COUNT none. */
+struct group *group_open_for(struct trace *trace, int rank, enum table_id table);
 void group_close(struct group *group);
 
 /* Adds a table's rows, if any, to `definitions`. */

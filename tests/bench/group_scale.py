@@ -1,0 +1,106 @@
+"""Large jobs: generated ones of up to 16,384 ranks, and 128 real ranks, under 1,024 open files.
+
+The largest takes about five minutes and 3 GB of disk.
+"""
+import re
+import shutil
+import sys
+from collections import Counter
+from pathlib import Path
+
+from harness import clean, compare, execute, peak_mib, report, skipped, table
+from launch import BUILD, MERGE, mpirun, program
+
+WRITE = BUILD / "bin/kprof-write"
+LIMITED = ["prlimit", "--nofile=1024"]
+STEPS, EVENTS = 67, 67 * 15 + 3
+TRACED = {"ASYNC_TRACE": "mpi,range"}
+
+
+def size(pattern):
+    return sum(path.stat().st_size for path in Path().glob(pattern))
+
+
+def line(what, ranks, cost, more="", target=None, holds=None):
+    report(f"{what}, {ranks:,} ranks", f"{cost.wall:.2f} s{more}", "",
+           f"{cost.cpu / ranks * 1e3:.2f} ms of CPU a rank", target, holds)
+
+
+def write(ranks):
+    """One part at a time, where a job's hosts would write them side by side."""
+    if list(Path().glob("*.spool/*/split")):
+        costs = [execute([*LIMITED, WRITE, "--part", part, "run.h5"]) for part in range(16)]
+        line("The slowest of 16 parts", ranks // 16, max(costs, key=lambda cost: cost.wall))
+        line("Linking them", ranks, execute([*LIMITED, WRITE, "--links", "run.h5"]),
+             ", with the spool's removal")
+    else:
+        line("Writing", ranks, execute([*LIMITED, WRITE, "run.h5"]))
+    report("Its size", f"{size('**/*.h5') / ranks / 1e3:.1f} kB a rank", "", "")
+
+
+def timed(*options):
+    cost = execute([*LIMITED, "time", "-o", "peak", "-f", "%M", MERGE, *options])
+    return cost, int(Path("peak").read_text()) / 1024
+
+
+def measure(ranks):
+    clean()
+    execute([program("crowd"), ranks, STEPS, "keep"], **TRACED)
+    write(ranks)
+    cost, mib = timed("-t", "summary")
+    line("Summary", ranks, cost, f", {mib:.0f} MiB",
+         *(["< 10 s, < 1 GiB", cost.wall < 10 and mib < 1024] if ranks == 16384 else []))
+    if sum(int(row["calls"]) for row in table("summary")) != ranks * (EVENTS - STEPS):
+        sys.exit("the trace is not whole")
+    cost, mib = timed()
+    line("Whole report", ranks, cost, f", {mib:.0f} MiB")
+    if f"for rank {ranks * 2 // 3}," not in Path("stdout").read_text():
+        sys.exit("the report does not name the slow rank")
+
+
+def scale():
+    for ranks in (16, 1024, 16384):
+        measure(ranks)
+    clean()
+
+
+def scale_shared():
+    """Each process has one core, as it would have a host of its own."""
+    clean()
+    execute([program("crowd"), 4096, STEPS], **TRACED)
+    one, two = compare(*(mpirun(count, "-bind-to", "core", MERGE, "-t", "summary")
+                         for count in (1, 2)), rounds=3, keep_files=True)
+    report("Summary of 4,096 ranks by two processes", f"{two.wall:.2f} s",
+           f"by one: {one.wall:.2f} s", f"{one.wall / two.wall:.2f}×")
+    clean()
+
+
+def scale_real():
+    clean()
+    job = [*LIMITED, *mpirun(128, program("mpi_wide"), "splits")]
+    traced, plain = compare(["env", "ASYNC_TRACE=1", *job], job, rounds=1, keep_files=True)
+    if table("missing"):
+        sys.exit(f"the trace is not whole: {table('missing')}")
+    report("128 real ranks, start to end", f"{traced.wall:.1f} s", f"untraced: {plain.wall:.1f} s",
+           f"{(traced.cpu - plain.cpu) / 128 * 1e3:.0f} ms of CPU a rank")
+    report("Their report", f"{peak_mib([*LIMITED, MERGE]):.0f} MiB", "", "")
+    clean()
+
+
+def scale_metadata():
+    """The calls that name a path in the output's folder, as on a network file system."""
+    if not shutil.which("strace"):
+        return skipped("Calls by path", "strace")
+    ranks = 256
+    clean()
+    execute(["strace", "-ff", "-qq", "-o", "calls", "-e", "trace=%file", program("crowd"), ranks,
+             2000], ASYNC_TRACE_SPLIT_SIZE=1, ASYNC_TRACE_OUTPUT_DIR="out",
+            ASYNC_TRACE_LOCAL_DIR="local", **TRACED)
+    counts = Counter(name for path in Path().glob("calls.*")
+                     for name in re.findall(r'^(\w+)\(.*"[^"]*/out/', path.read_text(), re.M))
+    report("Calls by path, writers included", f"{counts.total() / ranks:.1f} a rank", "",
+           ", ".join(f"{name} {count / ranks:.1f}" for name, count in counts.most_common(6)))
+    clean()
+
+
+GROUPS = [scale, scale_shared, scale_real, scale_metadata]

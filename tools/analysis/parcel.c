@@ -1,0 +1,98 @@
+#include "analysis/parcel.h"
+
+#include "store/definitions.h"
+
+GString *parcel_begin(const struct rank_source *source)
+{
+    GString *parcel = g_string_new(NULL);
+    PUT(parcel, source->rank);
+    PUT(parcel, source->batches);
+    definitions_pack(&source->definitions, parcel);
+    return parcel;
+}
+
+void parcel_end(GString *parcel, const struct rank_state *state)
+{
+    PUT(parcel, state->whole.unfinished);
+    for (size_t i = 1; i < state->whole.path_count; i++) {
+        PUT(parcel, state->whole.paths[i].sums);
+        PUT(parcel, state->whole.paths[i].samples);
+        PUT(parcel, state->nodes[i]->entry->index);
+    }
+    put_bytes(parcel, state->landmarks, sizeof *state->landmarks);
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        const GArray *starts = state->landmarks->batch_starts[table];
+        put_bytes(parcel, starts->data, starts->len * sizeof(int64_t));
+    }
+}
+
+void parcel_free(void *parcel)
+{
+    g_string_free(parcel, true);
+}
+
+static void take_landmarks(const char **at, struct landmarks *landmarks)
+{
+    GArray *starts[EVENT_TABLE_COUNT];
+    memcpy(starts, landmarks->batch_starts, sizeof starts);
+    take_bytes(at, landmarks, sizeof *landmarks);
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
+        landmarks->batch_starts[table] = starts[table];
+        take_bytes(at, starts[table]->data, starts[table]->len * sizeof(int64_t));
+    }
+}
+
+bool parcel_take_rank(const char **at, struct builder *builder, GPtrArray *entries)
+{
+    struct rank_source source;
+    TAKE(at, source.rank);
+    TAKE(at, source.batches);
+    definitions_unpack(&source.definitions, at);
+    struct rank_state *state = rank_state_from(builder, &source);
+    definitions_destroy(&source.definitions);
+    if (!state)
+        return false;
+    TAKE(at, state->whole.unfinished);
+    for (size_t i = 1; i < state->whole.path_count; i++) {
+        size_t index;
+        TAKE(at, state->whole.paths[i].sums);
+        TAKE(at, state->whole.paths[i].samples);
+        TAKE(at, index);
+        if (index >= entries->len)
+            g_ptr_array_set_size(entries, (int)index + 1);
+        entries->pdata[index] = state->nodes[i]->entry;
+    }
+    take_landmarks(at, state->landmarks);
+    rank_state_end(state);
+    return true;
+}
+
+struct octave {
+    size_t entry; /* SIZE_MAX ends the list */
+    size_t number;
+};
+
+void parcel_put_durations(GString *parcel, const struct profile *profile)
+{
+    for (struct octave octave = {0}; octave.entry < profile->entries->len; octave.entry++) {
+        const struct entry *entry = profile->entries->pdata[octave.entry];
+        for (octave.number = 0; entry->durations && octave.number < HISTOGRAM_OCTAVES;
+             octave.number++)
+            if (entry->durations->octaves[octave.number]) {
+                PUT(parcel, octave);
+                put_bytes(parcel, entry->durations->octaves[octave.number],
+                          HISTOGRAM_BUCKETS * sizeof(uint64_t));
+            }
+    }
+    PUT(parcel, (struct octave){.entry = SIZE_MAX});
+}
+
+void parcel_take_durations(const char **at, const GPtrArray *entries)
+{
+    for (struct octave octave; TAKE(at, octave), octave.entry != SIZE_MAX;) {
+        struct histogram *part = g_new0(struct histogram, 1);
+        part->octaves[octave.number] = g_new(uint64_t, HISTOGRAM_BUCKETS);
+        take_bytes(at, part->octaves[octave.number], HISTOGRAM_BUCKETS * sizeof(uint64_t));
+        histogram_merge(&((struct entry *)entries->pdata[octave.entry])->durations, part);
+    }
+}

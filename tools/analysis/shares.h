@@ -1,0 +1,12 @@
+/* Shares profile_build's pass out over a crew. Each process scans some consecutive ranks, and the
+ * leader takes in their sums in the order of the ranks, as if it had scanned them itself. */
+#pragma once
+
+#include "analysis/rank_intake.h"
+
+/* The leader's side. It scans itself whatever share another process could not. */
+bool shares_scan(struct builder *builder);
+
+/* The others' side. Returns once the leader has called shares_dismiss. */
+void shares_serve(const struct crew *crew);
+void shares_dismiss(const struct crew *crew);

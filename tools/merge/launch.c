@@ -1,0 +1,87 @@
+#include "merge/launch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/message.h"
+#include "base/proc.h"
+
+static const struct launcher {
+    const char *rank, *ranks;
+    const char *abi;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "openmpi"},
+    {"PMI_RANK", "PMI_SIZE", "mpich"},
+    {"PMIX_RANK", "SLURM_STEP_NUM_TASKS", "openmpi"},
+};
+
+static long number_in(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : -1;
+}
+
+/* Whatever a rank's script starts inherits its variables. MPI_Init there would wait for ranks that
+ * never come, or fail because the application has had its turn. */
+static bool was_started_by_launcher(void)
+{
+    char parent[PATH_MAX];
+    proc_command(getppid(), parent, sizeof parent);
+    parent[strcspn(parent, " ")] = '\0';
+    /* A script may also have become this process, by exec. Open MPI tells what it has started, and
+     * under any launcher the script's children are still on the books. */
+    const char *started = getenv("OMPI_COMMAND");
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    return fnmatch("?(*/)@(mpirun|mpiexec|orterun|orted|prte|hydra_pmi_proxy|slurmstepd)*([!/])",
+                   parent, FNM_EXTMATCH) == 0 &&
+           (!started || !strcmp(basename(started), program_invocation_short_name)) &&
+           number_in("OMPI_NUM_APP_CTX") <= 1 && children.ru_minflt == 0;
+}
+
+static crew_joiner *load_module(const char *abi)
+{
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *directory = g_path_get_dirname(program ? program : ".");
+    g_autofree char *path =
+        g_strdup_printf("%s/" BINDIR_TO_LIBDIR "/kprof/merge-%s.so", directory, abi);
+    /* Open MPI's own modules look for its symbols in the global scope. */
+    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    return module ? (crew_joiner *)dlsym(module, CREW_JOINER) : NULL;
+}
+
+static uint64_t hash_errand(char *const *argv)
+{
+    uint64_t hash = HASH_START;
+    hash_text(&hash, KPROF_VERSION);
+    for (; *argv; argv++)
+        hash_text(&hash, *argv);
+    return hash;
+}
+
+struct launch launch_join(enum toggle wanted, char *const *argv)
+{
+    const struct launcher *launcher = launchers;
+    while (launcher < launchers + COUNT_OF(launchers) && number_in(launcher->rank) < 0)
+        launcher++;
+    if (wanted == TOGGLE_OFF || launcher == launchers + COUNT_OF(launchers) ||
+        number_in(launcher->ranks) < 2 || (wanted != TOGGLE_ON && !was_started_by_launcher()))
+        return (struct launch){0};
+    /* A job script may have left kprof preloaded, and a trace of this process would push aside the
+     * one that it is to read. */
+    unsetenv(CHANNELS_SETTING->name);
+    crew_joiner *join = load_module(launcher->abi);
+    if (join)
+        return (struct launch){.crew = join(hash_errand(argv))};
+    bool is_first = number_in(launcher->rank) == 0;
+    if (is_first)
+        message("one process does all the work, as there is no module for this MPI: %s", dlerror());
+    return (struct launch){.is_spare = !is_first};
+}

@@ -1,0 +1,15 @@
+/* Whether this process is one of several that a launcher has started for one report. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/settings.h"
+#include "common/crew.h"
+
+struct launch {
+    const struct crew *crew; /* to be left at the end; NULL if MPI was not started */
+    bool is_spare;           /* it was not, and another process makes the report */
+};
+
+/* `wanted` is the user's word on whether the launcher's variables are meant for this process. */
+struct launch launch_join(enum toggle wanted, char *const *argv);
