@@ -69,6 +69,15 @@ if(KPROF_SANITIZE MATCHES fuzzer)
   target_link_libraries(fuzz_settings PRIVATE -fsanitize=fuzzer)
 endif()
 
+# Other builds compile these. Here they are only named, so that the linter knows their headers.
+pkg_check_modules(PARALLEL_HDF5 QUIET hdf5-openmpi)
+if(KPROF_WITH_MPI AND PARALLEL_HDF5_FOUND)
+  add_library(for_lint OBJECT EXCLUDE_FROM_ALL ${TESTS}/programs/mpi_hdf5.c
+    ${TESTS}/programs/consumer/app.c ${TESTS}/fuzz/spool.c)
+  target_include_directories(for_lint SYSTEM PRIVATE ${PARALLEL_HDF5_INCLUDE_DIRS})
+  target_link_libraries(for_lint PRIVATE kprof_tools MPI::MPI_C)
+endif()
+
 include(Causes.cmake)
 include(Install.cmake)
 include(Scale.cmake)

@@ -30,7 +30,8 @@ def has_writer(pid):
 def kill_after(seconds, command, once_writing=False, **settings):
     """Returns what the kill hit: "nothing", "writer" or "process"."""
     with subprocess.Popen([str(word) for word in command], env=environment(**settings),
-                          stdout=subprocess.PIPE, start_new_session=True) as process:
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          start_new_session=True) as process:
         while once_writing and process.poll() is None and not has_writer(process.pid):
             time.sleep(0.001)
         time.sleep(seconds)

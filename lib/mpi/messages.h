@@ -64,7 +64,7 @@ void also_posts(struct call *c, int source, int tag, int64_t room_bytes,
                 const MPI_Request *request);
 void prepares(struct call *c, uint16_t flags, const MPI_Request *request);
 void starts(struct call *c);
-void cancels(struct call *c, const MPI_Request *request);
+void cancels(struct call *c, const MPI_Request *handle);
 void frees(struct call *c);
 
 /* `count` awaited requests ended with `statuses`: those at `indices`, or else the first. */

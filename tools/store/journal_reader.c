@@ -63,7 +63,7 @@ static bool load(struct journal_reader *reader, size_t bytes)
         reader->next + MAX(pread(reader->fd, reader->buffer->data, bytes, reader->next), 0);
     off_t from = MAX(reader->next, reader->staged_offset);
     off_t to = reader->staged ? MIN(end, reader->staged_offset + (off_t)reader->staged->len) : 0;
-    if (from >= to || from > read_to)
+    if (!reader->staged || from >= to || from > read_to)
         return read_to == end;
     memcpy(reader->buffer->data + (from - reader->next),
            reader->staged->data + (from - reader->staged_offset), (size_t)(to - from));

@@ -142,7 +142,7 @@ static void settle_sign_of_life(struct snapshot *snapshot)
     }
 }
 
-#define LOSS_TEXT(name, text) text,
+#define LOSS_TEXT(name, text) (text),
 
 static void count_losses(struct loading *loading)
 {

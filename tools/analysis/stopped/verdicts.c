@@ -151,7 +151,7 @@ struct verdict *verdicts_reach(const struct wait_graph *graph, GStringChunk *tex
     size_t count = graph->nodes->len;
     g_autofree GArray **waiters = g_new0(GArray *, count);
     g_autofree bool *is_stuck = g_new(bool, count);
-    struct judging job = {graph, g_new(struct verdict, graph->ranks), text, waiters, is_stuck};
+    struct judging job = {graph, g_new0(struct verdict, graph->ranks), text, waiters, is_stuck};
     for (uint32_t i = 0; i < graph->ranks; i++)
         job.verdicts[i] = (struct verdict){VERDICT_NONE, NULL};
     for (uint32_t i = 0; i < count; i++)
