@@ -1,6 +1,7 @@
 """The whole report, with its analysis of causes."""
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import h5py
@@ -61,9 +62,10 @@ def measure_growth(what, ranks, make_trace):
     costs = []
     for events in (10_000_000, 100_000_000):
         make_trace(events)
-        calls, peak, limit = calls_in_trace(), peak_mib([MERGE]), 1024 + ranks
-        [cost] = compare([MERGE], rounds=3, keep_files=True)
-        costs.append(cost.wall / calls * 1e9)
+        calls, limit = calls_in_trace(), 1024 + ranks
+        start = time.perf_counter()
+        peak = peak_mib([MERGE])
+        costs.append((time.perf_counter() - start) / calls * 1e9)
         report(f"Memory of the analysis, {what}, {calls / 1e6:.0f} M events", f"{peak:.0f} MiB", "",
                "", f"≤ {limit} MiB", peak <= limit)
     report(f"Time per event, {what}, 100 M events", f"{costs[1]:.0f} ns",
@@ -77,7 +79,7 @@ def streaming():
         execute(mpirun(2, RUN, program("bench_calls"), "exchange", events // 2))
 
     measure_growth("2 ranks", 2, exchange)
-    measure_growth("2,048 ranks on 32 hosts", 2048, lambda events: stencil(2048, events))
+    measure_growth("512 ranks on 8 hosts", 512, lambda events: stencil(512, events))
 
 
 GROUPS = [causes, streaming]

@@ -29,17 +29,20 @@ static bool is_elsewhere(void)
     return getenv("SKEW") && number && *number >= '2';
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 __attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time)
 {
     long long ns = true_ns(clock);
-    if (clock == CLOCK_MONOTONIC_RAW && is_elsewhere())
-        ns += 3000000000 + (ns - strtoll(getenv("SKEW"), NULL, 10)) / 10000;
+    const char *start = getenv("SKEW");
+    if (clock == CLOCK_MONOTONIC_RAW && start && is_elsewhere())
+        ns += 3000000000 + (ns - strtoll(start, NULL, 10)) / 10000;
     if (clock == CLOCK_REALTIME && is_elsewhere())
         ns -= 70000000;
     *time = (struct timespec){ns / 1000000000, ns % 1000000000};
     return 0;
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 __attribute__((visibility("default"))) int gethostname(char *name, size_t bytes)
 {
     snprintf(name, bytes, "%s", is_elsewhere() ? "elsewhere" : "localhost");

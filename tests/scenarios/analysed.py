@@ -29,4 +29,4 @@ def added_up(rows, value, *keys):
 def pairs():
     """What each traced rank's clock read at the run's start, and the matched messages."""
     origins, *lines = run(program("pairs")).stdout.splitlines()
-    return [int(word) for word in origins.split()], [Pair(*map(int, line.split())) for line in lines]
+    return list(map(int, origins.split())), [Pair(*map(int, line.split())) for line in lines]

@@ -11,9 +11,10 @@ GPU_WORK = [("queue_ns", "i8"), *((name, "u4") for name in (
     "device", "stream", "correlation", "graph"))]
 TYPES = {
     **COLUMNS,
-    "kernels": [*EVENT, *GPU_WORK, ("graph_node", "u8"), ("grid_x", "u4"), *((name, "u2") for name in (
-        "grid_y", "grid_z", "block_x", "block_y", "block_z", "registers")),
-        ("shared_bytes", "u4"), ("local_bytes", "u4")],
+    "kernels": [*EVENT, *GPU_WORK, ("graph_node", "u8"), ("grid_x", "u4"),
+                *((name, "u2") for name in (
+                    "grid_y", "grid_z", "block_x", "block_y", "block_z", "registers")),
+                ("shared_bytes", "u4"), ("local_bytes", "u4")],
     "nccl": [*EVENT, ("bytes", "i8"), ("comm", "u8"), ("peer", "i4"), ("rank", "i4")],
     "polls": [*EVENT, *((name, "u8") for name in ("calls", "total_ns", "min_ns", "max_ns"))],
     "comms": [("parent", "u4"), ("sequence", "u4"), ("tag", "i4"), ("origin", TEXT),

@@ -14,7 +14,8 @@ def near(ns):
 
 
 def blamed(*options):
-    return added_up(table("waits", *options), "wait_ns", "kind", "name", "ranks", "cause_rank", "cause")
+    return added_up(table("waits", *options), "wait_ns",
+                    "kind", "name", "ranks", "cause_rank", "cause")
 
 
 def steps(job, count, lengths, **options):
@@ -39,8 +40,8 @@ def test_the_range_that_takes_longer_is_blamed_not_the_one_that_runs_during_the_
     assert [(row["finding"], row["evidence"], row["saving_ns"]) for row in findings] == [(
         "Ranks 0-2 wait 80.0 ms (40% of the run) in MPI_Allreduce for rank 3, which spends 80.0 ms "
         'longer in "assemble".',
-        "The job is imbalanced: load balance is 70%, and rank 3 has most to do. It comes to 30 waits "
-        "of 8.00 ms on average; that work is 50% of the critical path.", 60 * MS)]
+        "The job is imbalanced: load balance is 70%, and rank 3 has most to do. It comes to 30 "
+        "waits of 8.00 ms on average; that work is 50% of the critical path.", 60 * MS)]
     assert added_up(path, "time_ns", "name") == {
         "assemble": 100 * MS, "solve": 100 * MS, "MPI_Allreduce": 10 * LATENCY}
     assert [(row["rank"], row["range"]) for row in path[:2]] == [(3, "step")] * 2
@@ -190,7 +191,8 @@ def test_a_slow_host_is_named_though_it_is_only_a_little_slow_at_everything():
     for rank in job:
         rank.host = f"node{rank.number // 4}"
     steps(job, 20, lambda rank: {
-        f"r{n}": int(MS * noise.uniform(1, 1.02) * (1.3 if rank // 4 == 1 else 1)) for n in range(10)})
+        f"r{n}": int(MS * noise.uniform(1, 1.02) * (1.3 if rank // 4 == 1 else 1))
+        for n in range(10)})
     [finding] = table("findings")
     assert "for host node1, whose ranks spend" in finding["finding"]
     hosts, waits, path = tables("hosts", "waits", "critical-path", options=("--group-by", "host"))

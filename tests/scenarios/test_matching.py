@@ -196,7 +196,8 @@ def test_absurd_values_still_give_a_report(seed):
             limits = numpy.iinfo(row[column].dtype)
             row[column] = (
                 dataset[chance.randrange(len(dataset))][column] if column == "path" else
-                chance.choice([0, 1 << 40, (1 << 62) - 1]) if column in ("start_ns", "duration_ns") else
+                chance.choice([0, 1 << 40, (1 << 62) - 1])
+                if column in ("start_ns", "duration_ns") else
                 chance.choice([limits.min, limits.max, 1, chance.randint(limits.min, limits.max)]))
             dataset[index] = row
     assert "## Missing" in merge().stdout

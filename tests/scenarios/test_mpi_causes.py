@@ -11,8 +11,8 @@ from analysed import added_up, matching, pairs, tables
 from launch import SOURCE, program
 from support import MS, merge, rows, run, run_mpi, table
 
-HELPER_LINE = 1 + (SOURCE / "tests/programs/mpi_helper.c").read_text().split("MPI_Allreduce")[0].count(
-    "\n")
+HELPER = (SOURCE / "tests/programs/mpi_helper.c").read_text()
+HELPER_LINE = 1 + HELPER.count("\n", 0, HELPER.index("MPI_Allreduce"))
 
 
 def trace(ranks, case, command=program("mpi_causes"), **settings):
@@ -117,7 +117,7 @@ def test_work_without_ranges_is_named_by_the_calls_around_it():
     waits, findings, path, sites = tables("waits", "findings", "critical-path", "sites")
     assert added_up(waits, "wait_ns", "name")["MPI_Allreduce"] == near(
         waited(stamps[0][call], stamps[1][call]))
-    assert (findings[0]["rank"], findings[0]["name"]) == (path[0]["rank"], path[0]["name"]) == (1, name)
+    assert {(row["rank"], row["name"]) for row in (findings[0], path[0])} == {(1, name)}
     assert {row["name"]: (row["function"], Path(row["file"]).name, row["line"], row["calls"])
             for row in sites if row["name"] in ("MPI_Barrier", "MPI_Allreduce")} == {
         "MPI_Barrier": ("unannotated", "mpi_causes.c", barrier, 8),

@@ -31,12 +31,14 @@ def brute_force():
                 if row.flags & COMPLETES or row.name == "MPI_Mrecv"}
         for row in calls:
             end = ends[row.request] if row.flags & (POSTS | MATCHES) else row
-            if row.flags & (COMPLETES | FREES) or end.flags & CANCELLED or "mrecv" in row.name.lower():
+            if (row.flags & (COMPLETES | FREES) or end.flags & CANCELLED
+                    or "mrecv" in row.name.lower()):
                 continue
             if row.flags & SEND:
                 sends.append(((row.comm, rank, peers[row.comm][row.peer], row.tag), row.start_ns))
             elif row.flags & (RECEIVE | MATCHES):
-                receives.append(((row.comm, peers[row.comm][end.peer], rank, end.tag), end.start_ns))
+                receives.append(((row.comm, peers[row.comm][end.peer], rank, end.tag),
+                                 end.start_ns))
     found = Counter()
     for envelope, received in receives:
         send = next(send for send in sends if send[0] == envelope)

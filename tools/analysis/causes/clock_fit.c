@@ -114,6 +114,7 @@ static double extreme_drift(const struct bounds ways[2], double within, double b
 /* The drift that one direction's tightest bounds trace out, if they span enough of the run. */
 static double traced_drift(const struct bounds ways[2], int way, double run_ns)
 {
+    g_assert(ways[way].points);
     const struct bound *hull = (const struct bound *)ways[way].points->data;
     const struct bound *last = hull + ways[way].points->len - 1;
     int64_t span_ns = last->ns - hull->ns;

@@ -31,7 +31,8 @@ struct seat *team_join(struct replay *replay, struct player *player, struct key 
 static void retire(struct replay *replay, struct instance *instance)
 {
     GArray *attendances = instance->attendances;
-    if (attendances && attendances->len && !instance->team->is_spoilt)
+    if (replay->observer.collective && attendances && attendances->len &&
+        !instance->team->is_spoilt)
         replay->observer.collective(replay->observer.context, (const void *)attendances->data,
                                     attendances->len);
     if (attendances)

@@ -177,7 +177,7 @@ static void fill_findings(struct table *table, struct report *report)
 {
     const struct causes *causes = causes_for(table, report);
     double whole_ns = causes ? rank_time_ns(causes) : 0;
-    if (whole_ns <= 0)
+    if (!causes || whole_ns <= 0)
         return;
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     struct context context = {causes, efficiency_of_run(causes), texts};

@@ -324,7 +324,7 @@ static bool play(struct replay *replay, struct heap *schedule, struct ticket *ti
 bool replay_run(struct replay *replay, const struct observer *observer)
 {
     replay->observer = *observer;
-    g_autofree struct ticket *tickets = g_new(struct ticket, replay->player_count);
+    g_autofree struct ticket *tickets = g_new0(struct ticket, replay->player_count);
     struct heap schedule = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < replay->player_count; i++) {

@@ -120,10 +120,11 @@ static bool locate_rank(struct sites *sites, struct trace *trace, struct profile
     struct locator locator = {sites, profile, rank->process.rank, .modules = NULL};
     bool ok = rank_read(trace, rank, &locator.definitions,
                         (enum table_id[]){TABLE_PATHS, TABLE_MODULES, TABLE_CALLERS, TABLE_COUNT});
-    g_autofree struct source_module **modules = locator.modules =
+    locator.modules =
         g_new0(struct source_module *, DEFINITION_COUNT(&locator.definitions, MODULES));
     if (ok)
         locate_paths(&locator, by_path);
+    g_free(locator.modules);
     definitions_destroy(&locator.definitions);
     return ok;
 }
