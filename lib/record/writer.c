@@ -106,15 +106,20 @@ static bool write_part(const char *output, const struct seat *seat)
     return run_writer(output, seat, option);
 }
 
-/* On a host's own disk the spool has only that host's ranks, which spreads the work as it is. */
+/* Where each host has a spool of its own, the work is spread as it is. */
+static bool spool_is_shared(const struct seat *seat)
+{
+    return !spool->sees_part_of_job ||
+           (seat_is_beside(seat, 0) && seat_is_beside(seat, seat->ranks - 1));
+}
+
 void writer_weigh(const struct seat *seat)
 {
     uint64_t limit = recorder_settings()->split_bytes;
     drain_hold();
     uint64_t own = segments_bytes() + spool->staged_end + GROUP_COST_BYTES;
     drain_release();
-    if (limit && seat->ranks > 1 && !spool->sees_part_of_job &&
-        own >= limit / (uint64_t)seat->ranks)
+    if (limit && seat->ranks > 1 && own >= limit / (uint64_t)seat->ranks && spool_is_shared(seat))
         seat_split_run(seat);
 }
 

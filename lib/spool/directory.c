@@ -141,6 +141,12 @@ bool seat_close_part(const struct seat *seat)
            rmdir(path_format(path, "%s/live", seat->run_dir)) == 0;
 }
 
+bool seat_is_beside(const struct seat *seat, int rank)
+{
+    char path[PATH_MAX];
+    return access(path_format(path, "%s/%d" JOURNAL_SUFFIX, seat->run_dir, rank), F_OK) == 0;
+}
+
 void seat_split_run(const struct seat *seat)
 {
     char path[PATH_MAX];

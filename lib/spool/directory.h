@@ -76,6 +76,9 @@ bool seat_leave(const struct seat *seat);
 /* Returns true for the one rank that closes the run's last part. */
 bool seat_close_part(const struct seat *seat);
 
+/* Whether that rank has a seat in the same directory. */
+bool seat_is_beside(const struct seat *seat, int rank);
+
 /* Has the run written as part files, from now on. */
 void seat_split_run(const struct seat *seat);
 bool seat_run_is_split(const struct seat *seat);

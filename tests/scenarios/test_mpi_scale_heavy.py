@@ -12,6 +12,7 @@ from support import calls, merge, missing, rows, run_mpi, table
 
 HOSTS = ["alpha", "beta", "gamma"]
 RANKS = int(os.environ.get("KPROF_RANKS", 32))
+AS_NFS = {"LD_PRELOAD": program("libbad_storage.so"), "STORAGE_IS_NFS": 1}
 needs_hosts = pytest.mark.skipif(not can_make_hosts(),
                                  reason="needs network namespaces and Open MPI 4")
 
@@ -43,12 +44,6 @@ def job(case, **options):
     return on_hosts(HOSTS, 2, program("mpi_wide"), case, ASYNC_TRACE=1, **options)
 
 
-def on_shared_folder(case, **options):
-    """The recorder takes the folder for one of NFS, as it would be."""
-    return job(case, ASYNC_TRACE_OUTPUT_DIR="out", LD_PRELOAD=program("libbad_storage.so"),
-               STORAGE_IS_NFS=1, **options)
-
-
 def check_whole(path, steps):
     assert missing(path) == [] and calls(path)["MPI_Sendrecv"] == 6 * steps
     assert [row["host"] for row in table("ranks", path)] == [
@@ -57,20 +52,22 @@ def check_whole(path, steps):
 
 
 @needs_hosts
-@pytest.mark.parametrize("size, count", [("1GiB", 0), (1, 6)])
-def test_hosts_that_share_a_folder_leave_one_trace(size, count):
-    assert on_shared_folder("flushes", ASYNC_TRACE_SPLIT_SIZE=size).stderr == ""
+@pytest.mark.parametrize("size, count, storage", [("1GiB", 0, AS_NFS), (1, 6, AS_NFS), (1, 6, {})])
+def test_hosts_that_share_a_folder_leave_one_trace(size, count, storage):
+    assert not job("flushes", ASYNC_TRACE_OUTPUT_DIR="out", ASYNC_TRACE_SPLIT_SIZE=size,
+                   **storage).stderr
     assert len(parts("out")) == count and not Path("out/run.h5.spool").exists()
     assert not list(Path().glob("*/kprof-blocks-*"))
     check_whole("out/run.h5", 20)
-    if count:
+    if count and storage:
         result = on_hosts(HOSTS, 1, MERGE, "out/run.h5")
         assert (result.stdout, result.stderr) == (merge("out/run.h5").stdout, "")
 
 
 @needs_hosts
 def test_a_split_job_that_dies_on_one_host_is_recovered():
-    assert on_shared_folder("dies", ASYNC_TRACE_SPLIT_SIZE=1, status=None).returncode != 0
+    assert job("dies", ASYNC_TRACE_OUTPUT_DIR="out", ASYNC_TRACE_SPLIT_SIZE=1, status=None,
+               **AS_NFS).returncode != 0
     for _ in range(2):
         assert calls("out/run.h5")["MPI_Sendrecv"] == 6 * 20
         assert len(parts("out")) == 6 and not list(Path("out").glob("run.*.h5"))
