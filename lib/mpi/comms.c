@@ -142,7 +142,7 @@ static void define(struct comm comm, struct comm_row row, uint64_t parent_id)
                                           .state = HELD_COMM};
         HASH_ADD_BYHASHVALUE(hh, comms, handle, sizeof comm.handle, hash_word(comm.handle), kept);
     }
-    if (!kept->hh.tbl)
+    if (!kept->facts.held || !kept->hh.tbl)
         destroy(kept);
     comms_epoch++;
     tables_unlock();

@@ -23,6 +23,10 @@ struct scan {
     const struct visitor *visitor;
     void *context;
     bool has_failed;
+    /* Small ranks are mostly HDF5's work, which is serial, and slower if it moves between cores. So
+     * the first worker takes them alone. */
+    bool wants_helpers;
+    pthread_cond_t helpers_wanted;
 
     /* What comes next */
     size_t next_rank;
@@ -52,6 +56,13 @@ static void let_go(struct scan *scan, struct visit **visit)
     *visit = NULL;
 }
 
+static void want_helpers(struct scan *scan, bool are_wanted)
+{
+    scan->wants_helpers = are_wanted;
+    if (are_wanted)
+        pthread_cond_broadcast(&scan->helpers_wanted);
+}
+
 static void close_rank(struct scan *scan)
 {
     g_clear_pointer(&scan->group, group_close);
@@ -71,8 +82,12 @@ static void open_rank(struct scan *scan, int rank)
     *scan->visit = (struct visit){state, rank, 1};
     scan->table = 0;
     scan->batch = scan->batches_done = scan->batches = 0;
-    for (int table = 0; table < EVENT_TABLE_COUNT && !scan->selection->without_events; table++)
+    bool is_large = false;
+    for (int table = 0; table < EVENT_TABLE_COUNT && !scan->selection->without_events; table++) {
         scan->batches += group_batches(scan->group, table);
+        is_large |= group_batches(scan->group, table) > 1;
+    }
+    want_helpers(scan, is_large);
 }
 
 /* Moves on to a batch that has not been handed out. False at the end. */
@@ -118,6 +133,10 @@ static bool take_batch(struct worker *worker, const char *damage)
     pthread_mutex_lock(&scan->lock);
     if (damage && !scan->has_failed)
         scan->has_failed = !trace_damaged(scan->trace, worker->visit->rank, worker->table, damage);
+    while (worker->index > 0 && !scan->wants_helpers) {
+        switch_rank(worker, NULL);
+        pthread_cond_wait(&scan->helpers_wanted, &scan->lock);
+    }
     bool has_batch = advance(scan);
     if (has_batch) {
         worker->table = scan->table;
@@ -126,6 +145,9 @@ static bool take_batch(struct worker *worker, const char *damage)
         scan->has_failed = !has_batch;
     }
     switch_rank(worker, has_batch ? scan->visit : NULL);
+    /* So that they come to the end too. */
+    if (!has_batch)
+        want_helpers(scan, true);
     pthread_mutex_unlock(&scan->lock);
     return has_batch;
 }
@@ -167,6 +189,7 @@ bool scan(struct trace *trace, const struct selection *selection, const struct v
           void *context)
 {
     struct scan scan = {.lock = PTHREAD_MUTEX_INITIALIZER,
+                        .helpers_wanted = PTHREAD_COND_INITIALIZER,
                         .trace = trace,
                         .selection = selection,
                         .visitor = visitor,
