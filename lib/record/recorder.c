@@ -19,9 +19,10 @@
 #include "spool/totals.h"
 
 /* How long start and exit wait for storage. A large job's ranks all ask at once. */
-enum {
-    PATIENCE_S = 30
-};
+static int patience_s(void)
+{
+    return 30 + identity_from_launcher("").ranks / 500;
+}
 
 static struct {
     pthread_mutex_t lock; /* orders start, flushes, moves and exit */
@@ -92,9 +93,9 @@ static void start(void)
     UNDISTURBED();
     clock_choose();
     pthread_mutex_lock(&recorder.lock);
-    bool is_in_time = patiently(open_spool, PATIENCE_S, undo_late_opening);
+    bool is_in_time = patiently(open_spool, patience_s(), undo_late_opening);
     if (!is_in_time)
-        message("this rank is not traced: storage has not answered in %d seconds", PATIENCE_S);
+        message("this rank is not traced: storage has not answered in %d seconds", patience_s());
     if (is_in_time && recorder.is_open) {
         pthread_atfork(NULL, NULL, stop_recording);
         captures_init(recorder_settings());
@@ -229,7 +230,7 @@ static void finish(int status, void *unused)
     pthread_mutex_lock(&recorder.lock);
     stop_recording();
     const struct seating *seating = &recorder.seating;
-    if (!patiently(close_spool, blocks_are_stalled() ? 1 : PATIENCE_S, NULL)) {
+    if (!patiently(close_spool, blocks_are_stalled() ? 1 : patience_s(), NULL)) {
         spool->progress |= PROGRESS_EXITED;
         message("rank %d does not wait for storage; `kprof-merge %s` will write the file",
                 seating->identity.rank, seating->output);
