@@ -36,6 +36,7 @@ static int64_t boot_ns;
 static _Atomic int64_t now_ns;
 static uint32_t requests;
 static struct thread *thread;
+static _Atomic bool has_started; /* until then, each reading moves the clock on */
 
 /* The linker sends the recorder's calls here. NOLINTBEGIN(*-reserved-identifier, cert-dcl*) */
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
@@ -49,7 +50,7 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *time)
 {
     if (clock != EVENT_CLOCK)
         return __real_clock_gettime(clock, time);
-    int64_t ns = thread ? now_ns : now_ns++;
+    int64_t ns = has_started ? now_ns : now_ns++;
     *time = (struct timespec){ns / NS_PER_S, ns % NS_PER_S};
     return 0;
 }
@@ -162,6 +163,7 @@ static void take_seat(void)
     srandom((unsigned)rank + 1);
     set_number("OMPI_COMM_WORLD_RANK", rank);
     CHECK((thread = thread_for(CHANNEL_MPI)));
+    has_started = true;
     recorder_mpi_started(&(struct mpi_start){rank, ranks, false, "none"});
     char name[32];
     snprintf(name, sizeof name, "node%04d", host);
