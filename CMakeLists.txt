@@ -94,6 +94,10 @@ add_dependencies(kprof_static kprof-write)
 add_subdirectory(packaging objects/packaging)
 
 if(PROJECT_IS_TOP_LEVEL AND KPROF_WITH_MPI)
+  # FindMPI would take Fortran's from the path, whichever MPI C's belongs to.
+  if(NOT MPI_Fortran_COMPILER AND MPI_C_COMPILER MATCHES "(.*)mpicc([^/]*)$")
+    set(MPI_Fortran_COMPILER ${CMAKE_MATCH_1}mpif90${CMAKE_MATCH_2})
+  endif()
   if(KPROF_MPI_ABIS MATCHES ^mpich AND CMAKE_C_COMPILER_ID STREQUAL GNU)
     # It takes MPICH's MPI_STATUSES_IGNORE, the address 1, for an array that is too short.
     target_compile_options(MPI::MPI_C INTERFACE -Wno-stringop-overflow)
