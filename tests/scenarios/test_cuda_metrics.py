@@ -150,4 +150,5 @@ def test_a_command_lists_what_a_chip_offers():
         "dram__bytes_read", "counter", "byte")
     assert "XY1" in one_line(run(command, "--chip", "XY1", status=1).stderr)
     found = run(command, "sm__throughput", LD_LIBRARY_PATH=BUILD / "tests/double").stdout
+    assert found.startswith("# Chip G")
     assert "| sm__throughput | throughput | percent |" in found

@@ -68,7 +68,8 @@ static bool list(const char *chip_name, const char *pattern, renderer *render)
     add_metrics(tables->pdata[0], &chip);
     chip_close(&chip);
     table_arrange(tables->pdata[0], &(struct arrangement){.pattern = pattern});
-    render(stdout, tables, &(struct render_options){.separator = ','});
+    g_autofree char *title = g_strconcat("Chip ", name, NULL);
+    render(stdout, tables, &(struct render_options){.title = title, .separator = ','});
     return fflush(stdout) == 0 || FAIL("cannot write standard output: %m");
 }
 
