@@ -34,8 +34,8 @@ def needs_application(name):
 def built(mpi, source, *options):
     compiler = "mpif90" if source.lower().endswith(".f90") else "mpicc"
     output = Path(tempfile.mkdtemp(dir=SCRATCH.name)) / "app"
-    run(mpi.tool(compiler), "-g", f"-I{SOURCE}/lib/include", SOURCE / "tests" / source, "-o", output,
-        "-pthread", *options)
+    run(mpi.tool(compiler), "-g", f"-I{SOURCE}/lib/include", SOURCE / "tests" / source,
+        "-o", output, "-pthread", *options)
     return output
 
 

@@ -4,7 +4,7 @@ import re
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -13,6 +13,12 @@ from support import (MS, SANITIZED, calls, merge, missing, mpi_rows, needs_plain
                      run_mpi, summary, table)
 
 SOURCE_LINES = (SOURCE / "tests/programs/mpi_endings.c").read_text().splitlines()
+
+
+def ranks_below(pid):
+    """A launcher may start them through a proxy."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [rank for child in children for rank in ranks_below(child) or [child]]
 
 
 @contextmanager
@@ -31,8 +37,9 @@ def hanging(case, **settings):
             yield
             assert job.poll() is None
         finally:
-            for pid in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split():
-                os.kill(int(pid), signal.SIGKILL)
+            for pid in ranks_below(job.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
             job.kill()
     for _ in range(600):
         if {row["state"] for row in table("stopped")} == {"killed"}:
