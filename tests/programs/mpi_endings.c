@@ -108,17 +108,17 @@ static void polls(void)
         MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
         MPI_Iprobe(MPI_ANY_SOURCE, i % 7 + 1, WORLD, &flag, MPI_STATUS_IGNORE);
     }
-    MPI_Send(data, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
+    MPI_Send(data + 1, 1, MPI_INT, 0, 0, MPI_COMM_SELF);
     MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
     CHECK(flag);
     for (int run = 0; run < 3000; run++) {
-        for (int i = 0; i < 3; i++)
+        for (volatile int i = 0; i < 3; i++) /* unrolled, it would be three places */
             MPI_Iprobe(0, 1, WORLD, &flag, MPI_STATUS_IGNORE);
         MPI_Barrier(MPI_COMM_SELF);
     }
-    for (int frame = 0; frame < 2; frame++) {
+    for (volatile int frame = 0; frame < 2; frame++) {
         kprof_frame();
-        for (int i = 0; i < 5; i++)
+        for (volatile int i = 0; i < 5; i++)
             MPI_Improbe(0, 1, WORLD, &flag, &(MPI_Message){0}, MPI_STATUS_IGNORE);
     }
     if (getenv("ENDING"))
