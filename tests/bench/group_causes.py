@@ -76,9 +76,9 @@ def measure_growth(what, ranks, make_trace):
 def streaming():
     def exchange(events):
         clean()
-        execute(mpirun(2, RUN, program("bench_calls"), "exchange", events // 2))
+        execute(mpirun(1, RUN, program("bench_calls"), "exchange", events))
 
-    measure_growth("2 ranks", 2, exchange)
+    measure_growth("one rank", 1, exchange)
     measure_growth("512 ranks on 8 hosts", 512, lambda events: stencil(512, events))
 
 
