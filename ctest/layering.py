@@ -23,7 +23,8 @@ MAY_INCLUDE = {
     "merge": COMMAND, "write": COMMAND, "metrics": COMMAND | {"cuda"},
     "run": {"base"}, "reference": FOUNDATION,
 }
-VENDOR_HOME = {r"mpi\.h": {"mpi", "merge"}, r"cupti.*|cuda\.h": {"cuda"}, r"hdf5\.h|store/h5\.h": {"store"},
+VENDOR_HOME = {r"mpi\.h": {"mpi", "merge"}, r"cupti.*|cuda\.h": {"cuda"},
+               r"hdf5\.h|store/h5\.h": {"store"},
                r"otf2/.*": {"export"}, r"elfutils/.*": {"analysis"},
                r"glib\.h": {path.name for path in (ROOT / "tools").iterdir()} - {"run"}}
 

@@ -94,8 +94,9 @@ def soak(kills, seed=0):
     hits = Counter()
     rng = random.Random(seed)
     while hits.total() - hits["nothing"] < kills:
-        with tempfile.TemporaryDirectory(prefix="kprof-soak-") as scratch, contextlib.chdir(scratch):
-            one_round(rng, hits)
+        with tempfile.TemporaryDirectory(prefix="kprof-soak-") as scratch:
+            with contextlib.chdir(scratch):
+                one_round(rng, hits)
     return hits
 
 

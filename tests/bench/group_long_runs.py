@@ -53,14 +53,16 @@ def stopped():
 
 def pauses():
     command = [program("bench_ranges"), "pauses", 20_000_000]
-    for what, traced in (("with a core to spare", on(*command)), ("on one core", bound(*on(*command)))):
+    for what, traced in (("with a core to spare", on(*command)),
+                         ("on one core", bound(*on(*command)))):
         figures = []
         for job in (bound(*command), traced):
             clean()
             execute(job)
             figures.append("{} ns; longest {} µs".format(
                 *re.search(r"(\d+) ns, longest (\d+) us", Path("stdout").read_text()).groups()))
-        report(f"99.9th percentile of a timed range, {what}", figures[1], f"untraced: {figures[0]}", "")
+        report(f"99.9th percentile of a timed range, {what}", figures[1],
+               f"untraced: {figures[0]}", "")
 
 
 GROUPS = [flight, stopped, pauses]

@@ -21,7 +21,8 @@ def added_ns(count, *jobs):
     """What tracing adds to each call of each (MPI, command)."""
     costs = compare(*(["taskset", "-c", 0, *mpi.run(1, *tracer, *command)]
                       for mpi, command in jobs for tracer in ([], [RUN])), rounds=7)
-    return [(traced.cpu - plain.cpu) * 1e9 / count for plain, traced in zip(costs[::2], costs[1::2])]
+    return [(traced.cpu - plain.cpu) * 1e9 / count
+            for plain, traced in zip(costs[::2], costs[1::2])]
 
 
 def interfaces():

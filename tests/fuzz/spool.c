@@ -19,8 +19,8 @@ static void mend_checksums(char *file, size_t size)
         memcpy(&head, file + at, sizeof head);
         if (head.bytes > size - at - sizeof head)
             return;
-        head.checksum =
-            checksum(file + at + RECORD_CHECKED_FROM, sizeof head + head.bytes - RECORD_CHECKED_FROM);
+        head.checksum = checksum(file + at + RECORD_CHECKED_FROM,
+                                 sizeof head + head.bytes - RECORD_CHECKED_FROM);
         memcpy(file + at, &head, sizeof head);
     }
 }

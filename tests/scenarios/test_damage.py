@@ -1,4 +1,4 @@
-"""A run.h5 with wrong types, sizes or indices anywhere gets a report or one line, in little memory."""
+"""A run.h5 with wrong types, sizes or indices gets a report or one line, in little memory."""
 import random
 import shutil
 
@@ -49,7 +49,7 @@ def test_random_damage_never_crashes_a_command(archive, rounds=12):
         with h5py.File("run.h5", "r+") as trace:
             spoil(rng, trace["ranks"][rng.choice(sorted(trace["ranks"]))])
         result = run(*LIMIT, *rng.choice(COMMANDS), status=None)
-        assert result.returncode == 0 or (
-            result.returncode == 1 and "run.h5 is damaged" in one_line(result.stderr)), result.stderr
+        assert result.returncode in (0, 1), result.stderr
+        assert result.returncode == 0 or "run.h5 is damaged" in one_line(result.stderr)
         statuses.add(result.returncode)
     assert statuses == {0, 1}

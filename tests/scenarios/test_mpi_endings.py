@@ -91,7 +91,8 @@ def test_a_wait_and_a_loop_of_polls_show_their_requests():
     with hanging("requests"):
         verdict = "likely deadlock: 0 → 1 → 0"
         assert stopped("verdict", "where", "call", "waits_for", "pending") == [
-            ("0", verdict, "in", "MPI_Wait", "1", "MPI_Irecv from 1 tag 5; MPI_Irecv from any tag 99"),
+            ("0", verdict, "in", "MPI_Wait", "1",
+             "MPI_Irecv from 1 tag 5; MPI_Irecv from any tag 99"),
             ("1", verdict, "polling", "MPI_Test", "0", "MPI_Issend to 0 tag 6"),
             ("2-3", None, "in", "MPI_Finalize", "0-1", None)]
 

@@ -149,7 +149,8 @@ def test_sessions_large_counts_and_the_other_additions_of_mpi_4():
 @pytest.mark.parametrize("mpi, wrong", [(OPEN_MPI, MPICH), (MPICH, OPEN_MPI)], ids=str)
 @pytest.mark.parametrize("source, words", [
     (PROGRAM, ["ignored_arguments"]),
-    ("programs/mpi_fortran.F90", ["-DF08", "-ffree-line-length-none", "-fallow-argument-mismatch", "-w"])])
+    ("programs/mpi_fortran.F90",
+     ["-DF08", "-ffree-line-length-none", "-fallow-argument-mismatch", "-w"])])
 def test_the_wrong_build_says_so_and_changes_nothing(mpi, wrong, source, words):
     command = [built(mpi, source), *words] if source == PROGRAM else [built(mpi, source, *words)]
     result = run(*mpi.run(2, RUN, "--mpi", wrong, *command))

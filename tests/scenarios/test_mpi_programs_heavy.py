@@ -96,7 +96,8 @@ def test_every_torchrun_worker_is_its_own_rank(around, failures):
     run(*([RUN, *launcher, *worker] if around == "launcher" else
           [*launcher, "--no_python", RUN, sys.executable, *worker]),
         PYTHONPATH=BUILD / "lib/kprof/python", GLOO_SOCKET_IFNAME="lo", PYTHONDONTWRITEBYTECODE=1)
-    assert calls() == {"reduce": 2, **{f"attempt {failures} of rank {rank}": 1 for rank in range(2)}}
+    assert calls() == {"reduce": 2,
+                       **{f"attempt {failures} of rank {rank}": 1 for rank in range(2)}}
     assert [rows("marks", rank)[0].name[-1] for rank in range(2)] == ["0", "1"] and missing() == []
     if failures:
         assert calls("run.1.h5")["attempt 0 of rank 1"] == 1

@@ -64,9 +64,9 @@ def test_the_flight_recorder_keeps_the_newest_events_and_exact_totals(ending):
 
 
 def test_a_live_flight_recorder_can_be_read():
-    with subprocess.Popen(script_command(f"pause {counting(2_000_000_000)}"), stdout=subprocess.PIPE,
+    with subprocess.Popen(script_command(f"pause {counting(2_000_000_000)}"),
                           env=environment(ASYNC_TRACE=1, ASYNC_TRACE_MAX_DISK="2M"),
-                          stdin=subprocess.DEVNULL) as process:
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
         try:
             process.stdout.readline()
             while not [*Path().glob("run.h5.spool/*/0.events/1?")]:
@@ -99,7 +99,8 @@ def test_kprof_becomes_a_flight_recorder_before_it_would_fill_the_disk():
 def test_on_a_disk_that_something_else_fills_the_job_goes_on_and_its_trace_can_be_read():
     steps = (f"mark first system 'cat /dev/zero >filler 2>&- || true' {counting(MANY)} mark last "
              "print done exit 5")
-    result = on_small_disk("8m", f"{shlex.join(script_command(steps))}; echo $?; {MERGE} -t summary")
+    result = on_small_disk("8m",
+                           f"{shlex.join(script_command(steps))}; echo $?; {MERGE} -t summary")
     assert result.returncode == 0 and result.stdout.startswith("done\n5\n")
     assert "No space left" in result.stderr and "| first " in result.stdout
     counts, [(_, dropped, what)] = calls(), missing()
@@ -186,8 +187,8 @@ def test_spools_from_the_hosts_own_disks_merge_into_one_run(ending, status):
 
 
 def test_where_each_rank_is_can_be_told_without_reading_events_or_old_definitions():
-    script(f"repeat 20 [ note k v ] push early {counting(100_000)} repeat 20 [ note k v ] push late "
-           "sleep 700 kill", status=KILLED)
+    script(f"repeat 20 [ note k v ] push early {counting(100_000)} repeat 20 [ note k v ] "
+           "push late sleep 700 kill", status=KILLED)
     [journal] = Path().glob("run.h5.spool/*/0.journal")
     shutil.rmtree(journal.with_suffix(".events"))
     journal.write_bytes(journal.read_bytes().replace(b"k\0v\0", b"????"))
