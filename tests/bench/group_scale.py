@@ -58,20 +58,18 @@ def measure(ranks):
         sys.exit("the report does not name the slow rank")
 
 
+def measure_sharing():
+    """Each process has one core, as it would have a host of its own."""
+    one, two = compare(*(mpirun(count, "-bind-to", "core", MERGE, "-t", "summary")
+                         for count in (1, 2)), rounds=1, keep_files=True)
+    report("Its summary by two processes", f"{two.wall:.2f} s", f"by one: {one.wall:.2f} s",
+           f"{one.wall / two.wall:.2f}×")
+
+
 def scale():
     for ranks in (16, 1024, 16384):
         measure(ranks)
-    clean()
-
-
-def scale_shared():
-    """Each process has one core, as it would have a host of its own."""
-    clean()
-    execute([program("crowd"), 4096, STEPS], **TRACED)
-    one, two = compare(*(mpirun(count, "-bind-to", "core", MERGE, "-t", "summary")
-                         for count in (1, 2)), rounds=3, keep_files=True)
-    report("Summary of 4,096 ranks by two processes", f"{two.wall:.2f} s",
-           f"by one: {one.wall:.2f} s", f"{one.wall / two.wall:.2f}×")
+    measure_sharing()
     clean()
 
 
@@ -103,4 +101,4 @@ def scale_metadata():
     clean()
 
 
-GROUPS = [scale, scale_shared, scale_real, scale_metadata]
+GROUPS = [scale, scale_real, scale_metadata]
