@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <glib.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +104,9 @@ int command_start(const struct command *command, int argc, char **argv)
     /* For globs over UTF-8 names. Numbers stay in the C locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
     signal(SIGXFSZ, SIG_IGN);
+    /* Each batch would else get its memory afresh from the kernel. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     g_autofree struct choice *choices = list_choices(command);
     return take_options(choices, argc, argv) ? optind : -1;
 }

@@ -1,5 +1,4 @@
 /* kprof-export: from a trace to a timeline for other viewers. */
-#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,9 +90,6 @@ static bool export(const struct options *options, const char *path)
 
 int main(int argc, char **argv)
 {
-    /* Each batch would else get its memory afresh from the kernel. */
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     struct options options = {.input = WHOLE_INPUT};
     const struct option_group groups[] = {
         {own_options, &options}, {input_options, &options.input}, {0}};

@@ -75,6 +75,7 @@ struct place {
     const struct site *last_site;
     const struct site *site;
     struct traffic *sizes;
+    struct pair_sum *last_pair; /* that it sent to */
     /* Of an MPI call: its waits, and the rest of its time in the working life. */
     uint64_t wait_ns, working_ns;
     /* Of a range: the step that its time goes into while a lane's stretch lasts. */

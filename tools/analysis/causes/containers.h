@@ -145,6 +145,7 @@ ALWAYS_INLINE void heap_put(struct heap *heap, size_t at, struct heap_item item)
 ALWAYS_INLINE void heap_advance(struct heap *heap, size_t *object, int64_t ns)
 {
     size_t at = *object;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `at` is below `count` */
     for (; at > 0 && ns < heap->items[(at - 1) / 2].ns; at = (at - 1) / 2)
         heap_put(heap, at, heap->items[(at - 1) / 2]);
     heap_put(heap, at, (struct heap_item){ns, object});

@@ -1,4 +1,6 @@
 /* Follows the replay, and adds up all that the tables of causes show. */
+#include <string.h>
+
 #include "analysis/causes/lanes.h"
 
 /* For comparing chains, between two pauses: some for each step of the replay. */
@@ -232,8 +234,9 @@ NOINLINE static void count_traffic(const struct observation *observation, const 
     int peer = row->event.flags & FLAG_SEND && comm ? world_rank(comm, row->peer) : -1;
     if (peer >= 0) {
         struct key key = {(uint64_t)observation->track->world_rank, (uint64_t)peer};
-        struct pair_sum *pair = map_obtain(&causes->pairs, key, sizeof *pair);
-        add_traffic(&pair->traffic, row->bytes);
+        if (!place->last_pair || memcmp(&place->last_pair->link.key, &key, sizeof key) != 0)
+            place->last_pair = map_obtain(&causes->pairs, key, sizeof(struct pair_sum));
+        add_traffic(&place->last_pair->traffic, row->bytes);
     }
 }
 
