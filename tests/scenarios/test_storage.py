@@ -16,7 +16,7 @@ from support import (KILLED, SANITIZED, as_rank, calls, merge, missing, needs_pl
 
 MIB = 1 << 20
 BAD_STORAGE = {"LD_PRELOAD": program("libbad_storage.so")}
-MANY = 400_000 if SANITIZED else 3_000_000
+MANY = 1_000_000 if SANITIZED else 3_000_000
 needs_mounts = pytest.mark.skipif(
     SANITIZED or subprocess.run("unshare -rm mount -t tmpfs none /tmp", shell=True).returncode != 0,
     reason="needs a mount namespace, and a build without sanitizers")
