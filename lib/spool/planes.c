@@ -34,13 +34,14 @@ uint32_t *planes_scratch(size_t bytes)
     return malloc((bytes / TIME_RUN + MAX_PLANES + 8) * sizeof(uint32_t));
 }
 
-static size_t count_changes(const uint8_t *plane, size_t rows)
+/* Stops soon after `enough`. */
+static size_t count_changes(const uint8_t *plane, size_t rows, size_t enough)
 {
     size_t changes = 0;
     size_t i = 1;
     while (i + 16 <= rows) {
         bytes16 sums = {0};
-        for (size_t n = 0; n < UINT8_MAX && i + 16 <= rows; n++, i += 16) {
+        for (size_t n = 0; n < 64 && i + 16 <= rows; n++, i += 16) {
             bytes16 now;
             bytes16 before;
             memcpy(&now, plane + i, 16);
@@ -49,6 +50,8 @@ static size_t count_changes(const uint8_t *plane, size_t rows)
         }
         for (size_t lane = 0; lane < 16; lane++)
             changes += sums[lane];
+        if (changes >= enough)
+            return changes;
     }
     for (; i < rows; i++)
         changes += plane[i] != plane[i - 1];
@@ -59,7 +62,8 @@ static enum treatment treatment_of(const uint8_t *plane, size_t rows, bool is_ti
 {
     if (!memcmp(plane, plane + 1, rows - 1))
         return CONSTANT;
-    if (count_changes(plane, rows) * (is_time ? TIME_RUN : OTHER_RUN) < rows)
+    size_t too_many = rows / (is_time ? TIME_RUN : OTHER_RUN);
+    if (count_changes(plane, rows, too_many) < too_many)
         return RUNS;
     return is_time ? LITERALS : MATCHES;
 }

@@ -51,13 +51,13 @@ def others():
 
 
 def slowdown():
-    """By LAMMPS's own loop time, over pairs of short runs whose order alternates."""
-    pairs, ratios = 60, []
+    """By LAMMPS's own loop time, over pairs of runs whose order alternates."""
+    pairs, ratios = 30, []
     for pair in range(pairs):
         seconds = {}
         for tracer in ((), (RUN,))[::1 if pair % 2 else -1]:
             clean()
-            execute(mpirun(2, *tracer, *melt(500, cells=10)))
+            execute(mpirun(2, *tracer, *melt(3000, cells=10)))
             seconds[tracer] = float(re.search(r"Loop time of (\S+)", Path("stdout").read_text())[1])
         ratios.append((seconds[(RUN,)] / seconds[()] - 1) * 100)
     ratios.sort()
