@@ -9,11 +9,18 @@ function(add_program name sources)
   target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
+function(add_test_module name)
+  add_library(${name} MODULE ${TESTS}/programs/${name}.c)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
 set(SCRIPT programs/script.c programs/script_log.c)
 add_program(script "${SCRIPT}" kprof::kprof Threads::Threads)
 add_program(soak programs/soak.c kprof::kprof Threads::Threads)
-add_library(bad_storage MODULE ${TESTS}/programs/bad_storage.c)
-set_target_properties(bad_storage PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_test_module(bad_storage)
+add_test_module(interrupter)
 add_program(bindings_cxx programs/bindings.cpp kprof::kprof)
 if(TARGET kprof_fortran)
   add_program(bindings_fortran programs/bindings.f90 kprof_fortran)
@@ -79,7 +86,6 @@ if(KPROF_WITH_MPI AND PARALLEL_HDF5_FOUND)
 endif()
 
 include(Causes.cmake)
-include(Install.cmake)
 include(Scale.cmake)
 
 # The first python3 on the path is often not the one that the distribution's packages serve.

@@ -30,10 +30,6 @@ add_dependencies(script_cuda_static kprof_libraries)
 set_target_properties(script_cuda_static PROPERTIES LINK_DEPENDS $<TARGET_FILE:kprof_archive>)
 
 add_program(nvtx programs/nvtx.c kprof::kprof cuda_headers)
-foreach(name nvtx_plugin nvtx_tool)
-  add_library(${name} MODULE ${TESTS}/programs/${name}.c)
-  target_link_libraries(${name} PRIVATE cuda_headers)
-  set_target_properties(${name} PROPERTIES
-    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-endforeach()
+add_test_module(nvtx_plugin cuda_headers)
+add_test_module(nvtx_tool cuda_headers)
 add_program(bench_cuda bench/cuda.c kprof::kprof driver_double)

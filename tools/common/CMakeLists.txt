@@ -1,1 +1,1 @@
-target_sources(kprof_tools PRIVATE progress.c readable.c table.c)
+target_sources(kprof_tools PRIVATE progress.c readable.c scratch.c table.c)

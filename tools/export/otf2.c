@@ -278,9 +278,9 @@ bool export_otf2(const struct job *job, const char *path)
     struct archive_files files;
     bool ok = archive_files_open(&files, path) && write_archive(&writer, &files) &&
               archive_files_publish(&files);
+    archive_files_close(&files);
     if (writer.error)
         message("cannot write %s: %s", path, writer.error);
-    archive_files_close(&files);
     OTF2_Error_RegisterCallback(NULL, NULL);
     g_free(writer.error);
     return ok;

@@ -1,13 +1,13 @@
 #include "export/otf2_files.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/progress.h"
+#include "common/scratch.h"
 
 /* What follows the name. The anchor is last, so that it never names a mixture. */
 static const char *const parts[] = {"", ".def", ".marker", ANCHOR_SUFFIX};
@@ -50,11 +50,8 @@ bool archive_files_open(struct archive_files *files, const char *anchor)
                                     g_strndup(base, strlen(base) - strlen(ANCHOR_SUFFIX)), NULL};
     if (!check_way_is_free(files))
         return false;
-    g_autofree char *draft = g_strconcat(anchor, ".XXXXXX", NULL);
-    if (!g_mkdtemp(draft))
-        return FAIL("cannot write %s: %m", anchor);
-    files->draft = g_steal_pointer(&draft);
-    return true;
+    files->draft = scratch_make_folder(anchor);
+    return files->draft || FAIL("cannot write %s: %m", anchor);
 }
 
 /* A part that is not there is no failure. */
@@ -65,6 +62,7 @@ static bool move(const char *from, const char *to)
 
 bool archive_files_publish(const struct archive_files *files)
 {
+    scratch_hold();
     bool ok = check_way_is_free(files);
     for (size_t i = G_N_ELEMENTS(parts); ok && i-- > 0;) {
         g_autofree char *earlier = part_in(files->folder, files, parts[i]);
@@ -79,16 +77,10 @@ bool archive_files_publish(const struct archive_files *files)
     return ok;
 }
 
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
-                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
-{
-    return remove(path);
-}
-
 void archive_files_close(struct archive_files *files)
 {
     if (files->draft)
-        nftw(files->draft, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        scratch_remove();
     g_free(files->draft);
     g_free(files->folder);
     g_free(files->name);

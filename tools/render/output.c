@@ -1,17 +1,17 @@
 #include "render/output.h"
 
-#include <fcntl.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/message.h"
+#include "common/scratch.h"
 
 static void release(struct output *output)
 {
     if (output->draft)
-        unlink(output->draft);
+        scratch_remove();
     g_clear_pointer(&output->draft, g_free);
     g_clear_pointer(&output->target, g_free);
 }
@@ -23,11 +23,10 @@ static FILE *open_draft(struct output *output, const char *path, const struct st
         return NULL;
     char resolved[PATH_MAX];
     output->target = g_strdup(realpath(path, resolved) ? resolved : path);
-    g_autofree char *draft = g_strconcat(output->target, ".XXXXXX", NULL);
-    int fd = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
-    if (fd < 0)
+    int fd;
+    output->draft = scratch_make_file(output->target, 0666, &fd);
+    if (!output->draft)
         return NULL;
-    output->draft = g_steal_pointer(&draft);
     if (existing)
         fchmod(fd, existing->st_mode & 0777);
     return fdopen(fd, "w");
@@ -55,8 +54,10 @@ bool output_finish(struct output *output)
     bool ok = fflush(output->stream) == 0 && !ferror(output->stream) &&
               (!output->draft || output->is_disposable || fsync(fileno(output->stream)) == 0);
     ok = fclose(output->stream) == 0 && ok;
-    if (ok && output->draft && (ok = rename(output->draft, output->target) == 0))
-        g_clear_pointer(&output->draft, g_free);
+    if (ok && output->draft) {
+        scratch_hold();
+        ok = rename(output->draft, output->target) == 0;
+    }
     if (!ok)
         message("cannot write %s: %m", output->name);
     release(output);
