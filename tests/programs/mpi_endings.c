@@ -7,9 +7,10 @@
 
 static int data[4];
 
+/* MPICH turns buffering off, and puts() then writes the line's end apart from the line. */
 static void announce(void)
 {
-    puts("hanging");
+    fputs("hanging\n", stdout);
     fflush(stdout);
 }
 
@@ -135,6 +136,8 @@ static void ends(void)
         MPI_Barrier(MPI_COMM_SELF);
     kprof_mark("done");
     MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, WORLD);
+    /* Whoever leaves this knows that every rank has left the call before. */
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_INT, data, 1, MPI_INT, WORLD);
     snprintf(name, sizeof name, "%d", rank);
     if (!strstr(victim, name))
         MPI_Recv(data, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
