@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "log/digits.h"
+
 /* Packed text is plain text in which a NUL is followed by one of these. */
 struct number {
     char conversion[16]; /* such as "%8.3f", or "%05lld" for any integer */
@@ -25,22 +27,6 @@ _Static_assert(sizeof(long) == sizeof(long long) && sizeof(size_t) == sizeof(lon
 static bool is_modifier(char c)
 {
     return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == ' ' || c == '#';
-}
-
-/* A plain %d is common, and quicker done than put off. */
-static char *write_integer(char *out, long long value)
-{
-    char digits[20];
-    size_t count = 0;
-    unsigned long long rest = value < 0 ? -(unsigned long long)value : (unsigned long long)value;
-    do
-        digits[count++] = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *out++ = '-';
-    while (count > 0)
-        *out++ = digits[--count];
-    return out;
 }
 
 static char *write_text(char *out, const char *end, const char *text, size_t length)
@@ -70,6 +56,7 @@ static char *pack_conversion(char *out, const char *end, const char **format, va
     }
     if (letter == 'd' || letter == 'i') {
         number.integer = is_long ? va_arg(*arguments, long) : va_arg(*arguments, int);
+        /* A plain %d is common, and quicker done than put off. */
         if (prefix == 1)
             return write_integer(out, number.integer);
     } else if (letter == 'u' || letter == 'x' || letter == 'X') {
@@ -109,7 +96,45 @@ size_t format_pack(char *out, size_t capacity, const char *format, va_list argum
     return at ? (size_t)(at - out) : 0;
 }
 
+static size_t take_digits(const char **text)
+{
+    size_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = 10 * number + (size_t)(**text - '0');
+    return number;
+}
+
+/* Returns the length, or 0 for a conversion or a value that is left to printf. */
+static size_t expand_real(char *out, size_t capacity, const struct number *number)
+{
+    const char *at = number->conversion + 1;
+    size_t width = *at == '0' ? 0 : take_digits(&at);
+    size_t precision = *at == '.' ? (at++, take_digits(&at)) : 6;
+    char text[MAX_REAL_BYTES];
+    const char *end = (*at == 'e' || *at == 'f' || *at == 'g') && precision <= MAX_PRECISION
+                          ? write_real(text, number->real, *at, (int)precision)
+                          : NULL;
+    size_t length = end ? (size_t)(end - text) : 0;
+    if (!end || MAX(width, length) > capacity)
+        return 0;
+    for (size_t i = length; i < width; i++)
+        *out++ = ' ';
+    memcpy(out, text, length);
+    return MAX(width, length);
+}
+
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
+
+static size_t expand_number(char *out, size_t capacity, const struct number *number)
+{
+    size_t length = number->type == AS_DOUBLE ? expand_real(out, capacity, number) : 0;
+    if (length)
+        return length;
+    int written = number->type == AS_DOUBLE
+                      ? snprintf(out, capacity, number->conversion, number->real)
+                      : snprintf(out, capacity, number->conversion, number->integer);
+    return (size_t)MAX(written, 0);
+}
 
 size_t format_expand(char *out, size_t capacity, const char *packed, size_t bytes)
 {
@@ -124,11 +149,7 @@ size_t format_expand(char *out, size_t capacity, const char *packed, size_t byte
         struct number number;
         memcpy(&number, packed + 1, sizeof number);
         packed += 1 + sizeof number;
-        int written =
-            number.type == AS_DOUBLE
-                ? snprintf(out + length, capacity - length, number.conversion, number.real)
-                : snprintf(out + length, capacity - length, number.conversion, number.integer);
-        length += (size_t)MAX(written, 0);
+        length += expand_number(out + length, capacity - length, &number);
     }
     return MIN(length, capacity);
 }
