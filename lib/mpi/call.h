@@ -33,6 +33,7 @@ struct mpi_thread {
     size_t awaited_room;
     unsigned open_polls; /* how many of its last rows of polls belong to the present run */
     unsigned caller_levels;
+    MPI_Status status; /* for a caller that has none */
     struct pending_table table;
 };
 
@@ -41,6 +42,7 @@ struct mpi_thread *call_attach(struct thread *thread);
 
 extern INTERNAL struct pending_table serial_table;
 
+/* It stays in registers as long as no function that is not inlined gets its address. */
 struct call {
     struct thread *thread;
     struct mpi_thread *own;
@@ -60,8 +62,12 @@ struct call {
     const MPI_Request *requests;
     uint64_t *handles;
     MPI_Status *statuses;
-    MPI_Status status;
 };
+
+ALWAYS_INLINE struct slot *call_slot(const struct call *c)
+{
+    return (struct slot *)((char *)c->row - offsetof(struct slot, call));
+}
 
 /* False if the call is not to be recorded, as when MPI itself makes it within another. */
 ALWAYS_INLINE bool call_begin(struct call *c, const char *name)
@@ -84,6 +90,11 @@ ALWAYS_INLINE bool call_begin(struct call *c, const char *name)
     c->name = name;
     c->row_is_taken = c->comm_is_new = c->is_fruitless = false;
     c->request_count = 0;
+    c->requests = NULL;
+    c->handles = NULL;
+    c->statuses = NULL;
+    c->comm = NULL;
+    c->handle = 0;
     c->row = &thread->slot->call;
     *c->row = (struct mpi_row){
         .event = {.path = path->row, .thread = thread->number},
@@ -97,7 +108,7 @@ ALWAYS_INLINE void call_enter(struct call *c)
 {
     c->row->event.start_ns = clock_ticks();
     /* Release: a reader that sees the call open sees its row. */
-    atomic_store_explicit(&c->thread->slot->in_call, true, memory_order_release);
+    atomic_store_explicit(&call_slot(c)->in_call, true, memory_order_release);
 }
 
 ALWAYS_INLINE void call_leave(struct call *c, int result)
@@ -109,7 +120,7 @@ ALWAYS_INLINE void call_leave(struct call *c, int result)
 ALWAYS_INLINE void call_emit(struct call *c)
 {
     /* The commit's release keeps this store before the row's. */
-    atomic_store_explicit(&c->thread->slot->in_call, false, memory_order_relaxed);
+    atomic_store_explicit(&call_slot(c)->in_call, false, memory_order_relaxed);
     /* Column by column: a wider load would wait for the narrow stores that have just filled it. */
     const volatile struct mpi_row *row = c->row;
     THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, row->event.start_ns,
@@ -127,7 +138,7 @@ ALWAYS_INLINE void call_end(struct call *c)
     call_emit(c);
     /* What stays in the slot is the thread's last call. */
     c->row->event.duration_ns = c->end_tick;
-    c->thread->slot->polling_since_tick = 0;
+    call_slot(c)->polling_since_tick = 0;
 }
 
 ALWAYS_INLINE struct pending_table *call_table(const struct call *c)

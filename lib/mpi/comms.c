@@ -239,15 +239,14 @@ void comms_define_world(void)
     define_unmade(MPI_COMM_SELF, "MPI_COMM_SELF");
 }
 
-void comms_adopt(struct call *c)
+void comms_adopt(MPI_Comm handle)
 {
-    MPI_Comm handle = (MPI_Comm)c->handle;
-    on_handle(c, c->handle);
-    if (!c->comm->row)
+    struct comm_memo known;
+    comms_look_up(&known, HANDLE(handle));
+    if (!known.facts.row)
         define_unmade(handle, handle == MPI_COMM_WORLD  ? "MPI_COMM_WORLD"
                               : handle == MPI_COMM_SELF ? "MPI_COMM_SELF"
                                                         : "unknown");
-    on_handle(c, c->handle);
 }
 
 /* The row for what `c` made. Every member counts its parent's collective creations alike, which is

@@ -10,8 +10,8 @@ void comms_look_up(struct comm_memo *memo, uint64_t handle);
 /* Defines MPI_COMM_WORLD and MPI_COMM_SELF: rows 1 and 2, unless a session came first. */
 void comms_define_world(void);
 
-/* Defines c's communicator, once a successful call has shown that the handle is valid. */
-void comms_adopt(struct call *c);
+/* Defines it if that is still to do, once a successful call has shown that the handle is valid. */
+void comms_adopt(MPI_Comm handle);
 
 /* Before the call */
 

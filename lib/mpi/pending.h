@@ -10,13 +10,17 @@
 #include "mpi/lock.h"
 #include "spool/layout.h"
 
+enum trait {
+    IS_PERSISTENT = 1,
+    IS_FILE_READ = 2,
+    IS_EXCHANGE = 4,
+    MAY_BE_CANCELLED = 8,
+};
+
 struct operation {
     int64_t bytes; /* that each start of a persistent send moves, or that a receive has room for */
     uint32_t number; /* for the `request` column; 0 while a persistent request is inactive */
-    bool is_persistent;
-    bool is_file_read;
-    bool is_exchange;
-    bool may_be_cancelled;
+    uint32_t traits;
 };
 
 struct pending {

@@ -10,7 +10,7 @@
 /* clang-format off */
 /* What kprof calls besides the wrapped functions. All of these are local. */
 #define PMPI_HELPERS(X) \
-    X(Query_thread) X(Get_library_version) X(Comm_rank) X(Comm_size) \
+    X(Query_thread) X(Get_library_version) X(Comm_rank) \
     X(Comm_test_inter) X(Comm_group) X(Comm_remote_group) X(Group_size) X(Group_translate_ranks) \
     X(Group_free) X(Type_size_x) X(Get_count) X(Get_elements_x) X(Test_cancelled) X(Topo_test) \
     X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count) \

@@ -11,4 +11,4 @@ ALWAYS_INLINE void polled_for(struct call *c, bool has_happened)
 }
 
 /* In place of call_end. */
-void polls_add(struct call *c);
+void polls_add(struct thread *thread);

@@ -15,8 +15,10 @@ ALWAYS_INLINE bool succeeded(struct call *c, int result)
     call_leave(c, result);
     if (unlikely(result != MPI_SUCCESS) && !survives_error(c))
         return false;
-    if (unlikely(c->comm_is_new))
-        comms_adopt(c);
+    if (unlikely(c->comm_is_new)) {
+        comms_adopt((MPI_Comm)c->handle);
+        on_handle(c, c->handle);
+    }
     return true;
 }
 
@@ -34,7 +36,7 @@ ALWAYS_INLINE bool succeeded(struct call *c, int result)
         if (succeeded(c, real_##function parameters))       \
             after;                                          \
         if (c->is_fruitless)                                \
-            polls_add(c);                                   \
+            polls_add(c->thread);                           \
         else                                                \
             call_end(c);                                    \
         return c->result;                                   \

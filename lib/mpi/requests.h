@@ -1,0 +1,188 @@
+/* A request's way from its posting to its completion. These are the busy steps, which are inlined;
+ * messages.h has the others. */
+#pragma once
+
+#include "mpi/statuses.h"
+
+/* The handles go where a reader of the spool sees them. If they are too many for that, they go into
+ * the thread's scratch memory, which also has room for a status each. */
+ALWAYS_INLINE void awaits(struct call *c, int count, const MPI_Request *requests)
+{
+    if (count <= 0 || !requests)
+        return;
+    bool are_shown = (size_t)count <= c->own->awaited_room;
+    uint64_t *scratch =
+        thread_scratch(c->thread, (size_t)count * (sizeof(MPI_Status) + sizeof(uint64_t)));
+    if (unlikely(!scratch))
+        return;
+    c->request_count = count;
+    c->requests = requests;
+    c->handles = likely(are_shown) ? c->own->awaited->handles : scratch;
+    c->statuses = (MPI_Status *)(scratch + count);
+    for (int i = 0; i < count; i++)
+        c->handles[i] = HANDLE(requests[i]);
+    call_slot(c)->awaited.path = c->row->event.path;
+    call_slot(c)->awaited.requests = are_shown ? (uint16_t)count : AWAITS_ALL_REQUESTS;
+}
+
+/* Follows `awaits`. */
+ALWAYS_INLINE void watch_all(struct call *c, MPI_Status **statuses)
+{
+    if (*statuses == MPI_STATUSES_IGNORE && c->request_count)
+        *statuses = c->statuses;
+}
+
+/* A request, with what it stands for, out of its table. */
+struct recalled {
+    struct operation about;
+    uint32_t comm;
+    int32_t peer, tag;
+    uint16_t flags; /* which of SEND, RECEIVE and COLLECTIVE it is */
+};
+
+ALWAYS_INLINE struct recalled copy_of(const struct pending *pending)
+{
+    const struct held *held = &pending->held;
+    return (struct recalled){pending->about, held->comm, held->peer, held->tag, held->flags};
+}
+
+ALWAYS_INLINE void activate(const struct call *c, struct pending *pending)
+{
+    pending->held.since_tick = c->end_tick;
+    pending->held.path = c->row->event.path;
+    pending->held.state = HELD_REQUEST;
+}
+
+/* Keeps what the row says for when `handle` comes back. */
+ALWAYS_INLINE void remember(const struct call *c, uint64_t handle, const void *address,
+                            uint16_t flags, struct operation about)
+{
+    struct pending *pending = pending_add(call_table(c), handle, address);
+    if (unlikely(!pending))
+        return;
+    pending->about = about;
+    pending->held.comm = c->row->comm;
+    pending->held.peer = c->row->peer;
+    pending->held.tag = c->row->tag;
+    pending->held.flags = flags & (FLAG_SEND | FLAG_RECEIVE | FLAG_COLLECTIVE);
+    if (flags & FLAG_COLLECTIVE)
+        pending->held.collective = c->comm->held->collective;
+    activate(c, pending);
+    if (!(flags & FLAG_POSTS))
+        pending->held.state = HELD_NOTHING;
+    pending_unlock(pending->table);
+}
+
+ALWAYS_INLINE struct pending *find_request(const struct call *c, uint64_t handle, const void *address)
+{
+    return handle == HANDLE(MPI_REQUEST_NULL)
+               ? NULL
+               : pending_find(call_table(c), handle, address, c->row->event.start_ns);
+}
+
+/* Gives the request a row: the call's own for the first, an extra one for each after it. */
+ALWAYS_INLINE void recall(struct call *c, const struct recalled *request, uint16_t flags)
+{
+    if (c->row_is_taken)
+        call_next_row(c);
+    c->row_is_taken = true;
+    c->row->event.flags |= flags;
+    c->row->request = request->about.number;
+    c->row->comm = request->comm;
+    c->row->peer = request->peer;
+    c->row->tag = request->tag;
+}
+
+/* Copies out the request, which may be NULL, and ends it. False for one that kprof does not know,
+ * or an inactive one. A persistent request stays, unless `for_good`. */
+ALWAYS_INLINE bool take_request(struct pending *pending, bool for_good, struct recalled *request)
+{
+    if (unlikely(!pending))
+        return false;
+    *request = copy_of(pending);
+    if (for_good || likely(!(pending->about.traits & IS_PERSISTENT))) {
+        pending_remove(pending);
+    } else {
+        pending->held.state = HELD_NOTHING;
+        pending->about.number = 0;
+        pending->about.traits &= ~MAY_BE_CANCELLED;
+    }
+    pending_unlock(pending->table);
+    return request->about.number;
+}
+
+ALWAYS_INLINE struct pending *find_awaited(const struct call *c, int index)
+{
+    return find_request(c, c->handles[index], &c->requests[index]);
+}
+
+ALWAYS_INLINE void post(struct call *c, const MPI_Request *request, struct operation about)
+{
+    c->row->event.flags |= FLAG_POSTS;
+    if (!c->row->request)
+        c->row->request = pending_next_number(call_table(c));
+    about.number = c->row->request;
+    remember(c, HANDLE(*request), request, c->row->event.flags, about);
+}
+
+ALWAYS_INLINE void posts(struct call *c, const MPI_Request *request)
+{
+    post(c, request, (struct operation){0});
+}
+
+/* MPICH does not fill in the status of an MPI_Isendrecv, so what was asked for has to do. */
+ALWAYS_INLINE void exchanged(struct call *c, int64_t room_bytes, const MPI_Status *status)
+{
+    if (strcmp(MPI_ABI_NAME, "mpich") != 0)
+        received(c, status);
+    else if (c->row->peer != PEER_NULL)
+        c->row->bytes = room_bytes;
+}
+
+/* `count` awaited requests ended with `statuses`: those at `indices`, or else the first. */
+ALWAYS_INLINE void completed(struct call *c, int count, const int *indices,
+                             const MPI_Status *statuses)
+{
+    for (int i = 0; i < count && c->request_count; i++) {
+        const MPI_Status *status = &statuses[i];
+        int error =
+            unlikely(c->result != MPI_SUCCESS) ? error_class(status->MPI_ERROR) : MPI_SUCCESS;
+        struct recalled request;
+        if (error == MPI_ERR_PENDING ||
+            !take_request(find_awaited(c, indices ? indices[i] : i), false, &request))
+            continue;
+        recall(c, &request, request.flags | FLAG_COMPLETES);
+        if (unlikely(error != MPI_SUCCESS))
+            c->row->event.flags |= FLAG_FAILED;
+        else if (unlikely(request.about.traits & MAY_BE_CANCELLED) && status_is_cancelled(status))
+            c->row->event.flags |= FLAG_CANCELLED;
+        else if (unlikely(request.about.traits & IS_EXCHANGE))
+            exchanged(c, request.about.bytes, status);
+        else if (request.flags & FLAG_RECEIVE)
+            received(c, status);
+        else if (unlikely(request.about.traits & IS_FILE_READ))
+            transferred(c, status);
+    }
+}
+
+/* The same for a call that does not wait. */
+ALWAYS_INLINE void tested(struct call *c, int count, const int *indices, const MPI_Status *statuses)
+{
+    completed(c, count, indices, statuses);
+    c->is_fruitless = !c->row_is_taken && c->result == MPI_SUCCESS;
+}
+
+/* The call returned an error, which may still have ended requests. True if its results are valid
+ * all the same, because the statuses hold the errors. */
+ALWAYS_INLINE bool survives_error(struct call *c)
+{
+    if (c->request_count && error_class(c->result) == MPI_ERR_IN_STATUS)
+        return true;
+    c->row->event.flags |= FLAG_FAILED;
+    for (int i = 0; i < c->request_count; i++) {
+        struct recalled request;
+        if (c->requests[i] == MPI_REQUEST_NULL && take_request(find_awaited(c, i), true, &request))
+            recall(c, &request, request.flags | FLAG_COMPLETES | FLAG_FAILED);
+    }
+    return false;
+}
