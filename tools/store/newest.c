@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/progress.h"
+#include "common/scratch.h"
 #include "spool/directory.h"
 #include "store/convert.h"
 #include "store/publish.h"
@@ -14,11 +15,11 @@ static struct trace *open_through_copy(const char *path, enum recovery_mode mode
     if (runs->len == 0)
         return trace_open(path);
     const struct spooled_run *run = &g_array_index(runs, struct spooled_run, runs->len - 1);
-    g_autofree char *copy = NULL;
-    g_autoptr(GError) error = NULL;
-    int fd = g_file_open_tmp("kprof-XXXXXX.h5", &copy, &error);
-    if (fd < 0) {
-        message("cannot read %s: %s", spool, error->message);
+    g_autofree char *stem = g_build_filename(g_get_tmp_dir(), "kprof", NULL);
+    int fd;
+    g_autofree char *copy = scratch_make_file(stem, 0600, &fd);
+    if (!copy) {
+        message("cannot read %s through a copy in %s: %m", spool, g_get_tmp_dir());
         return NULL;
     }
     close(fd);
@@ -28,7 +29,7 @@ static struct trace *open_through_copy(const char *path, enum recovery_mode mode
         trace = trace_open(done.ranks_written && occupant_of(path, run) != OCCUPANT_NEWER ? copy
                                                                                           : path);
     progress_clear();
-    unlink(copy);
+    scratch_remove();
     if (trace)
         trace->path = path;
     return trace;
