@@ -17,6 +17,7 @@ enum {
      * the library. */
     TIME_RUN = 3,
     OTHER_RUN = 128,
+    EMPTY_LAST_BLOCKS = 5,
     ADLER_MODULUS = 65521,
 };
 
@@ -146,5 +147,9 @@ size_t deflate_planes(struct deflater *deflater, uint32_t *scratch, const void *
             block_of_runs(&bits, data, scratch, (size_t)(next - scratch));
         }
     }
+    /* libdeflate copies byte by byte near a stream's end, and a few bytes there may stand for whole
+     * planes. */
+    for (int i = 0; i < EMPTY_LAST_BLOCKS; i++)
+        block_stored(&bits, data, 0, false);
     return stream_end(&bits, adler, out);
 }
