@@ -87,7 +87,10 @@ struct timeline timebase_line(const struct timebase *timebase, int64_t tick);
 ALWAYS_INLINE int64_t timeline_ns(const struct timeline *line, int64_t tick)
 {
     __int128 scaled = (__int128)(tick - line->origin.tick) * line->ns_per_tick;
-    return line->origin.ns + (int64_t)(scaled >> TIMELINE_SHIFT);
+    /* By halves: the instruction that shifts both at once is slow on AMD's processors. */
+    return (int64_t)((uint64_t)line->origin.ns +
+                     ((uint64_t)(scaled >> 64) << (64 - TIMELINE_SHIFT)) +
+                     ((uint64_t)scaled >> TIMELINE_SHIFT));
 }
 
 ALWAYS_INLINE int64_t timebase_ns(const struct timebase *timebase, struct timeline *line,

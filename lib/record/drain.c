@@ -46,7 +46,7 @@ static bool pack(enum table_id table, struct block *const *blocks)
 {
     uint64_t *leases = (uint64_t *)(drain.record + 1);
     size_t count = chunk_blocks(table);
-    if (!totals_reserve(spool->journaled[schema[TABLE_PATHS].spool_number]))
+    if (!totals_follow(&drain.chunk, spool->journaled[schema[TABLE_PATHS].spool_number]))
         return false;
     process_extend_timebase();
     chunk_begin(&drain.chunk, table, chunk_rows(table), &spool->timebase);
@@ -136,7 +136,6 @@ bool drain_start(void)
                           deflate_bound(chunk_max_bytes()));
     if (!drain.record || !chunk_init(&drain.chunk))
         return false;
-    drain.chunk.count_rows = totals_add;
     journal_on_backlog(blocks_wake);
     return spool_publish() && background_start(&drain.thread, "kprof", run, NULL);
 }

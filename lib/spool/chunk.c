@@ -33,47 +33,61 @@ void chunk_destroy(struct chunk *chunk)
 void chunk_begin(struct chunk *chunk, enum table_id table, size_t capacity,
                  const struct timebase *timebase)
 {
-    chunk->timebase = table_is_in_ticks(table) ? timebase : NULL;
+    chunk->timebase = timebase;
+    chunk->line = (struct timeline){0};
     chunk->table = table;
     chunk->row_bytes = schema[table].row_bytes;
     chunk->capacity = capacity;
     chunk->rows = 0;
 }
 
-/* Start and end are converted alike, so events that nest in ticks also nest in nanoseconds. */
-NOINLINE static struct timeline convert_slowly(const struct timebase *timebase, struct event *event,
-                                               int64_t end_tick)
+NOINLINE static void convert_slowly(struct chunk *chunk, struct event *event, int64_t start_tick,
+                                    int64_t end_tick)
 {
-    struct timeline line = {0};
-    event->start_ns = timebase_ns(timebase, &line, event->start_ns);
-    event->duration_ns = timebase_ns(timebase, &line, end_tick) - event->start_ns;
-    return line;
+    event->start_ns = timebase_ns(chunk->timebase, &chunk->line, start_tick);
+    event->duration_ns = timebase_ns(chunk->timebase, &chunk->line, end_tick) - event->start_ns;
 }
 
-static void convert_times(const struct timebase *timebase, char *rows, size_t count,
-                          size_t row_bytes)
+/* Copies, converts and sums in one loop, in which each hides the others' waits. It is inlined apart
+ * for the two busy tables. Start and end are converted alike, so events that nest in ticks also
+ * nest in nanoseconds. */
+ALWAYS_INLINE void take_rows(struct chunk *chunk, enum table_id table, size_t row_bytes, char *to,
+                             const char *from, size_t count)
 {
-    struct timeline line = {0};
-    for (const char *end = rows + count * row_bytes; rows < end; rows += row_bytes) {
-        struct event *event = (struct event *)rows;
-        int64_t start_tick = event->start_ns;
+    struct timeline line = chunk->line;
+    struct sums *sums = chunk->sums;
+    size_t sum_count = chunk->sum_count;
+    for (; count > 0; count--, from += row_bytes, to += row_bytes) {
+        const struct event *row = (const struct event *)from;
+        struct event *copy = (struct event *)to;
+        const size_t times = offsetof(struct event, path);
+        memcpy(to + times, from + times, row_bytes - times);
         /* A thread that moved to another core may have read an end just before its start. */
-        int64_t end_tick = MAX(start_tick, event->duration_ns);
-        if (unlikely(start_tick < line.from || end_tick >= line.to)) {
-            line = convert_slowly(timebase, event, end_tick);
-            continue;
+        int64_t end_tick = MAX(row->start_ns, row->duration_ns);
+        if (!table_is_in_ticks(table)) {
+            *copy = *row;
+        } else if (likely(row->start_ns >= line.from && end_tick < line.to)) {
+            copy->start_ns = timeline_ns(&line, row->start_ns);
+            copy->duration_ns = timeline_ns(&line, end_tick) - copy->start_ns;
+        } else {
+            convert_slowly(chunk, copy, row->start_ns, end_tick);
+            line = chunk->line;
         }
-        int64_t start_ns = timeline_ns(&line, start_tick);
-        event->start_ns = start_ns;
-        event->duration_ns = timeline_ns(&line, end_tick) - start_ns;
+        if (unlikely(row->path >= sum_count))
+            continue;
+        struct sums *own = &sums[row->path];
+        own->bytes += row_payload_bytes(table, row);
+        if (likely(row_is_call(table, row)))
+            sums_add_call(own, (uint64_t)copy->duration_ns);
     }
 }
 
-/* Comes before convert_times. Rounding down keeps the mean between the least and the most. */
-static void convert_polls(const struct timebase *timebase, struct poll_row *rows, size_t count)
+/* Rounding down keeps the mean between the least and the most. */
+static void convert_polls(const struct timebase *timebase, struct poll_row *rows,
+                          const struct poll_row *in_ticks, size_t count)
 {
     for (struct poll_row *row = rows; row < rows + count; row++) {
-        struct timeline line = timebase_line(timebase, row->event.duration_ns);
+        struct timeline line = timebase_line(timebase, in_ticks++->event.duration_ns);
         line.origin = (struct anchor){0};
         row->min_ns = (uint64_t)timeline_ns(&line, (int64_t)row->min_ns);
         row->max_ns = (uint64_t)timeline_ns(&line, (int64_t)row->max_ns);
@@ -89,11 +103,15 @@ void chunk_add(struct chunk *chunk, const void *rows, size_t count)
     size_t row_bytes = chunk->row_bytes;
     for (size_t done = 0, piece; done < count; done += piece) {
         piece = MIN(count - done, sizeof copy / row_bytes);
-        memcpy(copy, (const char *)rows + done * row_bytes, piece * row_bytes);
+        const char *from = (const char *)rows + done * row_bytes;
+        if (chunk->table == TABLE_RANGES)
+            take_rows(chunk, TABLE_RANGES, sizeof(struct range_row), copy, from, piece);
+        else if (chunk->table == TABLE_MPI)
+            take_rows(chunk, TABLE_MPI, sizeof(struct mpi_row), copy, from, piece);
+        else
+            take_rows(chunk, chunk->table, row_bytes, copy, from, piece);
         if (chunk->table == TABLE_POLLS)
-            convert_polls(chunk->timebase, (struct poll_row *)copy, piece);
-        if (chunk->timebase)
-            convert_times(chunk->timebase, copy, piece, row_bytes);
+            convert_polls(chunk->timebase, (void *)copy, (const void *)from, piece);
         if (chunk->count_rows)
             chunk->count_rows(chunk->table, copy, piece);
         shuffle(chunk->planes + chunk->rows, chunk->capacity, copy, piece, row_bytes);

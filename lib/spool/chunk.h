@@ -2,12 +2,17 @@
  * The background thread does so for full chunks, and the writer for the rest. */
 #pragma once
 
+#include "hdf5_schema/sums.h"
 #include "spool/layout.h"
 
 struct chunk {
     struct deflater *deflater;
     uint32_t *scratch;
     const struct timebase *timebase;
+    struct timeline line;
+    /* Each row's call and bytes are added to these, by its path, if that is below `sum_count`. */
+    struct sums *sums;
+    size_t sum_count;
     /* If set, it is shown all rows, in nanoseconds. */
     void (*count_rows)(enum table_id table, const char *rows, size_t count);
     enum table_id table;

@@ -134,11 +134,11 @@ static void count_bytes(const uint8_t *data, size_t bytes, uint32_t *counts)
 {
     uint16_t parts[4][256] = {0};
     size_t i = 0;
-    for (; i + 4 <= bytes; i += 4) {
-        parts[0][data[i]]++;
-        parts[1][data[i + 1]]++;
-        parts[2][data[i + 2]]++;
-        parts[3][data[i + 3]]++;
+    for (uint64_t eight; i + sizeof eight <= bytes; i += sizeof eight) {
+        memcpy(&eight, data + i, sizeof eight);
+#pragma GCC unroll 8
+        for (size_t k = 0; k < sizeof eight; k++)
+            parts[k % 4][eight >> 8 * k & 0xff]++;
     }
     for (; i < bytes; i++)
         parts[0][data[i]]++;
@@ -220,6 +220,17 @@ static void count_runs(const uint8_t *data, const uint32_t *starts, size_t runs,
         counts[match_of(repeats).symbol] += by_repeats[repeats];
 }
 
+ALWAYS_INLINE void put_longest_matches(struct bits *bits, const struct code *code, size_t count)
+{
+    unsigned length = code->lengths[SYMBOLS - 1] + 1U;
+    uint64_t word = code->words[SYMBOLS - 1];
+    uint64_t two = word | word << length;
+    for (; count >= 4; count -= 4)
+        put(bits, two | two << 2 * length, 4 * length);
+    for (; count > 0; count--)
+        put(bits, word, length);
+}
+
 /* What follows a run's first byte: a match, or that byte again. */
 struct ending {
     uint32_t word;
@@ -253,8 +264,8 @@ void block_of_runs(struct bits *bits, const uint8_t *data, const uint32_t *start
         unsigned first_length = length;
         if (unlikely(repeats >= MAX_MATCH)) {
             put(&own, word, length);
-            for (; repeats >= MAX_MATCH; repeats -= MAX_MATCH)
-                put(&own, code.words[SYMBOLS - 1], code.lengths[SYMBOLS - 1] + 1U);
+            put_longest_matches(&own, &code, repeats / MAX_MATCH);
+            repeats %= MAX_MATCH;
             first = first_length = 0;
         }
         struct ending ending = endings[repeats];

@@ -3,6 +3,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "base/compiler.h"
 #include "spool/huffman.h"
@@ -35,6 +38,30 @@ uint32_t *planes_scratch(size_t bytes)
     return malloc((bytes / TIME_RUN + MAX_PLANES + 8) * sizeof(uint32_t));
 }
 
+/* All ones for each of 16 bytes that differs from the one before it. */
+ALWAYS_INLINE bytes16 changes_at(const uint8_t *data)
+{
+    bytes16 now;
+    bytes16 before;
+    memcpy(&now, data, 16);
+    memcpy(&before, data - 1, 16);
+    return (bytes16)(now != before);
+}
+
+/* The top bit of each byte, side by side. */
+ALWAYS_INLINE uint64_t lane_bits(bytes16 lanes)
+{
+#ifdef __SSE2__
+    return (uint32_t)_mm_movemask_epi8((__m128i)lanes);
+#else
+    uint64_t halves[2];
+    memcpy(halves, &lanes, sizeof halves);
+    for (size_t i = 0; i < 2; i++)
+        halves[i] = (halves[i] & 0x8080808080808080) * 0x0002040810204081 >> 56;
+    return halves[0] | halves[1] << 8;
+#endif
+}
+
 /* Stops soon after `enough`. */
 static size_t count_changes(const uint8_t *plane, size_t rows, size_t enough)
 {
@@ -42,13 +69,8 @@ static size_t count_changes(const uint8_t *plane, size_t rows, size_t enough)
     size_t i = 1;
     while (i + 16 <= rows) {
         bytes16 sums = {0};
-        for (size_t n = 0; n < 64 && i + 16 <= rows; n++, i += 16) {
-            bytes16 now;
-            bytes16 before;
-            memcpy(&now, plane + i, 16);
-            memcpy(&before, plane + i - 1, 16);
-            sums -= (bytes16)(now != before);
-        }
+        for (size_t n = 0; n < 64 && i + 16 <= rows; n++, i += 16)
+            sums -= changes_at(plane + i);
         for (size_t lane = 0; lane < 16; lane++)
             changes += sums[lane];
         if (changes >= enough)
@@ -76,16 +98,9 @@ static uint32_t *find_runs(const uint8_t *data, size_t from, size_t to, uint32_t
     size_t i = from + 1;
     for (; i + 64 <= to; i += 64) {
         uint64_t changes = 0;
-        for (size_t k = 0; k < 64; k += 8) {
-            uint64_t now;
-            uint64_t before;
-            memcpy(&now, data + i + k, 8);
-            memcpy(&before, data + i + k - 1, 8);
-            /* A top bit for each byte that differs, and then those eight bits side by side. */
-            const uint64_t low = 0x7f7f7f7f7f7f7f7f;
-            uint64_t tops = ((((now ^ before) & low) + low) | (now ^ before)) & ~low;
-            changes |= (tops * 0x0002040810204081) >> 56 << k;
-        }
+#pragma GCC unroll 4
+        for (size_t k = 0; k < 64; k += 16)
+            changes |= lane_bits(changes_at(data + i + k)) << k;
         for (; changes; changes &= changes - 1)
             *starts++ = (uint32_t)(i + (size_t)__builtin_ctzll(changes));
     }

@@ -2,18 +2,13 @@
  * these are always kept. For the background thread. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "hdf5_schema/schema.h"
+#include "spool/chunk.h"
 
 /* Counting messages costs as much as all the rest, so that is done only where it is asked for. */
 void totals_init(bool counts_messages);
 
-/* Makes room for rows of so many paths. */
-bool totals_reserve(size_t paths);
-
-/* For rows in nanoseconds. */
-void totals_add(enum table_id table, const char *rows, size_t count);
+/* Has the rows that go into `chunk` counted, for so many paths. False without memory. */
+bool totals_follow(struct chunk *chunk, size_t paths);
 
 /* As rows of `totals` and of `skipped`. */
 void totals_list(int64_t until_ns, void (*take)(enum table_id table, const void *row));
