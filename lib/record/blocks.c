@@ -29,6 +29,7 @@ static struct {
     struct block *free; /* last in, first out: few pages are ever touched, and those stay cached */
     size_t filling, max_filling;
     uint64_t next_order;
+    bool has_news; /* for the background thread, which unlock_pool wakes */
     bool is_stalled, has_failed, is_closed, is_woken;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -54,6 +55,16 @@ bool blocks_init(void)
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     return pthread_cond_init(&pool.chunk_ready, &monotonic) == 0 &&
            pthread_cond_init(&pool.block_freed, &monotonic) == 0;
+}
+
+/* In this order: on one core, a thread that was woken first would only find the lock taken. */
+static void unlock_pool(void)
+{
+    bool has_news = pool.has_news;
+    pool.has_news = false;
+    pthread_mutex_unlock(&pool.lock);
+    if (has_news)
+        pthread_cond_signal(&pool.chunk_ready);
 }
 
 /* Returns false at the deadline. */
@@ -93,8 +104,7 @@ static void put_down(struct cursor *cursor, enum table_id table)
         atomic_store_explicit(&block->order, pool.next_order++, memory_order_release);
         DL_APPEND(queue->full, block);
         pool.filling--;
-        if (++queue->full_count == chunk_blocks(table))
-            pthread_cond_signal(&pool.chunk_ready);
+        pool.has_news |= ++queue->full_count == chunk_blocks(table);
     }
     *cursor = (struct cursor){0};
 }
@@ -145,21 +155,23 @@ void blocks_append(struct cursor *cursor, enum table_id table, const void *row)
     UNDISTURBED();
     pthread_mutex_lock(&pool.lock);
     struct cursor *room;
-    for (int slices = 0; !(room = find_room(cursor, table)) && !pool.is_stalled;)
+    for (int slices = 0; !(room = find_room(cursor, table)) && !pool.is_stalled;) {
+        pthread_cond_signal(&pool.chunk_ready);
         if (!wait_until(&pool.block_freed, clock_ns(CLOCK_MONOTONIC) + WAIT_SLICE_MS * NS_PER_MS))
             pool.is_stalled |= ++slices == WAIT_SLICES;
+    }
     if (room)
         put_row(room, table, row);
     else
         spool_count_loss(LOSS_STORAGE);
-    pthread_mutex_unlock(&pool.lock);
+    unlock_pool();
 }
 
 void blocks_give_back(struct cursor *cursor, enum table_id table)
 {
     pthread_mutex_lock(&pool.lock);
     put_down(cursor, table);
-    pthread_mutex_unlock(&pool.lock);
+    unlock_pool();
 }
 
 /* The table whose oldest full block has waited longest, or -1. */
@@ -215,9 +227,8 @@ void blocks_release(enum table_id table)
 void blocks_wake(void)
 {
     pthread_mutex_lock(&pool.lock);
-    pool.is_woken = true;
-    pthread_cond_signal(&pool.chunk_ready);
-    pthread_mutex_unlock(&pool.lock);
+    pool.is_woken = pool.has_news = true;
+    unlock_pool();
 }
 
 bool blocks_are_stalled(void)
