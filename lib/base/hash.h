@@ -10,10 +10,12 @@
 #include <uthash.h>
 #include <utlist.h>
 
+#define HASH_SPREAD UINT64_C(0x9e3779b97f4a7c15)
+
 /* Spreads a pointer or handle over all bits, for the *_BYHASHVALUE macros. */
 static inline unsigned hash_word(uint64_t word)
 {
-    return (unsigned)((word * 0x9e3779b97f4a7c15U) >> 32);
+    return (unsigned)((word * HASH_SPREAD) >> 32);
 }
 
 /* FNV-1a, which is the same on every host. */

@@ -1,6 +1,7 @@
 #include "record/paths.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/undisturbed.h"
 #include "record/callers.h"
@@ -8,7 +9,6 @@
 #include "record/recorder.h"
 #include "record/texts.h"
 #include "record/torch_names.h"
-#include "spool/deflate.h"
 #include "spool/spool.h"
 
 enum {
@@ -170,28 +170,57 @@ static const struct path *intern(const struct path *wanted)
     return path;
 }
 
+/* By words, of which the last overlaps the one before. */
+ALWAYS_INLINE uint32_t hash_name(const char *name)
+{
+    size_t length = strnlen(name, MAX_NAME_BYTES);
+    uint64_t hash = length;
+    uint64_t word;
+    if (length < sizeof word)
+        hash_bytes(&hash, name, length);
+    for (size_t at = 0; length >= sizeof word && at < length; at += sizeof word) {
+        memcpy(&word, name + MIN(at, length - sizeof word), sizeof word);
+        hash = (hash ^ word) * HASH_SPREAD;
+        hash ^= hash >> 32;
+    }
+    return hash_word(hash);
+}
+
+/* NULL unless the thread has met that path lately. `*ways` is where it belongs. */
+ALWAYS_INLINE const struct path *recall(struct path_cache *cache, struct path *wanted,
+                                        const struct path ***ways)
+{
+    bool is_fixed = has_fixed_names(wanted->kind);
+    wanted->content_hash = is_fixed ? hash_word((uintptr_t)wanted->name) : hash_name(wanted->name);
+    *ways = cache->by_content[path_hash(wanted->parent, wanted->content_hash, wanted->caller) %
+                              COUNT_OF(cache->by_content)];
+    for (size_t i = 0; i < COUNT_OF(cache->by_content[0]) && (*ways)[i]; i++) {
+        const struct path *path = (*ways)[i];
+        if (path->content_hash == wanted->content_hash && path->caller == wanted->caller &&
+            path->parent == wanted->parent && path->kind == wanted->kind &&
+            (is_fixed ? path->name == wanted->name
+                      : !strncmp(path->name, wanted->name, MAX_NAME_BYTES)))
+            return path;
+    }
+    return NULL;
+}
+
+/* The cache keeps names from a reused buffer or from the heap off the lock. */
 const struct path *path_intern(struct path_cache *cache, uint32_t parent, enum path_kind kind,
                                const char *name, const void *caller)
 {
+    struct path wanted = {.caller = caller, .name = name, .parent = parent, .kind = kind};
+    const struct path **ways;
+    const struct path *path = recall(cache, &wanted, &ways);
+    if (likely(path))
+        return path;
     char plain[MAX_NAME_BYTES + 2];
     if (!has_fixed_names(kind))
-        name = without_sequence_numbers(name, plain, sizeof plain);
-    /* This keeps names from a reused buffer or from the heap off the lock. */
-    uint32_t content_hash = has_fixed_names(kind) ? hash_word((uintptr_t)name)
-                                                  : checksum(name, strnlen(name, MAX_NAME_BYTES));
-    const struct path **ways =
-        cache->by_content[path_hash(parent, content_hash, caller) % COUNT_OF(cache->by_content)];
-    size_t count = COUNT_OF(cache->by_content[0]);
-    for (size_t i = 0; i < count && ways[i]; i++)
-        if (ways[i]->content_hash == content_hash && path_is(ways[i], parent, kind, name, caller))
-            return ways[i];
-    const struct path *path = intern(&(struct path){.caller = caller,
-                                                    .name = name,
-                                                    .parent = parent,
-                                                    .kind = kind,
-                                                    .content_hash = content_hash});
-    if (path) {
-        memmove(ways + 1, ways, (count - 1) * sizeof(const struct path *));
+        wanted.name = without_sequence_numbers(name, plain, sizeof plain);
+    if (wanted.name != name && (path = recall(cache, &wanted, &ways)))
+        return path;
+    if ((path = intern(&wanted))) {
+        memmove(ways + 1, ways, sizeof cache->by_content[0] - sizeof(const struct path *));
         ways[0] = path;
     }
     return path;
