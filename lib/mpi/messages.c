@@ -30,7 +30,8 @@ void claims(struct call *c, const MPI_Message *matched)
 {
     struct recalled message;
     c->row->event.flags = FLAG_RECEIVE;
-    if (take_request(pending_find(call_table(c), HANDLE_AT(matched), matched, INT64_MAX), true, &message))
+    if (take_request(pending_find(call_table(c), HANDLE_AT(matched), matched, INT64_MAX), true,
+                     &message))
         recall(c, &message, 0);
 }
 

@@ -73,7 +73,8 @@ ALWAYS_INLINE void remember(const struct call *c, uint64_t handle, const void *a
     pending_unlock(pending->table);
 }
 
-ALWAYS_INLINE struct pending *find_request(const struct call *c, uint64_t handle, const void *address)
+ALWAYS_INLINE struct pending *find_request(const struct call *c, uint64_t handle,
+                                           const void *address)
 {
     return handle == HANDLE(MPI_REQUEST_NULL)
                ? NULL
