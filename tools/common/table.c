@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/compare.h"
+
 struct cell cell_quotient(double part, double whole, double scale)
 {
     return whole > 0 ? REAL(part / whole * scale) : NO_VALUE;
@@ -97,8 +99,6 @@ struct sort_key {
     enum cell_type type;
     bool is_signed;
 };
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int compare_rows(const void *left, const void *right, void *data)
 {

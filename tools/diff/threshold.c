@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/compare.h"
 #include "common/progress.h"
 #include "common/readable.h"
 #include "diff/change.h"
@@ -21,9 +22,7 @@ static bool is_held(const struct comparison *comparison, const struct entry *ent
 
 static int largest_first(const void *left, const void *right)
 {
-    double a = ((const struct change *)left)->ns;
-    double b = ((const struct change *)right)->ns;
-    return (a < b) - (a > b);
+    return COMPARE(((const struct change *)right)->ns, ((const struct change *)left)->ns);
 }
 
 static void list_regressions(GArray *found, double percent)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "common/compare.h"
 
 struct track {
     struct lane first;
