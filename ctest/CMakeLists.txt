@@ -26,11 +26,21 @@ if(TARGET kprof_fortran)
   add_program(bindings_fortran programs/bindings.f90 kprof_fortran)
 endif()
 add_program(bench_ranges bench/ranges.c kprof::kprof kprof_base)
+add_program(pairs programs/pairs.c kprof_tools)
+
+# The generator of large jobs' spools: the recorder, on a simulated clock.
+add_program(crowd programs/crowd.c
+  kprof_base kprof_format kprof_recorder kprof_own kprof_in_process ${CMAKE_DL_LIBS})
+target_link_options(crowd PRIVATE
+  LINKER:--wrap=clock_gettime,--wrap=clock_choose,--wrap=rmdir,--wrap=posix_fallocate)
+
 if(KPROF_WITH_MPI)
   add_program(mpi_messages programs/mpi_messages.c kprof::kprof MPI::MPI_C Threads::Threads)
   add_program(mpi_groups programs/mpi_groups.c kprof::kprof MPI::MPI_C)
   add_program(mpi_oddities programs/mpi_oddities.c kprof::kprof MPI::MPI_C Threads::Threads)
   add_program(mpi_endings programs/mpi_endings.c kprof::kprof MPI::MPI_C)
+  add_program(mpi_random programs/mpi_random.c kprof::kprof MPI::MPI_C)
+  add_program(mpi_wide programs/mpi_wide.c kprof::kprof MPI::MPI_C)
   add_program(mpi_four programs/mpi_four.c MPI::MPI_C)
   add_program(lifetime programs/lifetime.cpp kprof::kprof MPI::MPI_C)
   add_program(bench_calls bench/calls.c MPI::MPI_C Threads::Threads)
@@ -41,6 +51,15 @@ if(KPROF_WITH_MPI)
   if(TARGET MPI::MPI_Fortran)
     add_program(bench_calls_fortran bench/calls.f90 MPI::MPI_Fortran)
   endif()
+
+  # Its calls' source lines are looked up, in the program and in a library.
+  add_library(mpi_helper SHARED ${TESTS}/programs/mpi_helper.c)
+  target_link_libraries(mpi_helper PRIVATE MPI::MPI_C)
+  add_program(mpi_causes programs/mpi_causes.c kprof::kprof mpi_helper MPI::MPI_C Threads::Threads)
+  target_compile_options(mpi_helper PRIVATE -g)
+  target_compile_options(mpi_causes PRIVATE -g)
+  target_link_options(mpi_causes PRIVATE -pie LINKER:--build-id)
+  set_target_properties(mpi_causes PROPERTIES ENABLE_EXPORTS ON POSITION_INDEPENDENT_CODE ON)
 endif()
 
 if(KPROF_HAS_CUDA)
@@ -65,6 +84,7 @@ add_unit(base kprof_base)
 add_library(log_format OBJECT ../lib/log/format.c)
 add_unit(format log_format m)
 add_unit(codec kprof_tools)
+add_unit(nearby)
 if(KPROF_HAS_CUDA AND CMOCKA_FOUND)
   add_unit(occupancy kprof_tools cuda_headers)
 endif()
@@ -84,9 +104,6 @@ if(KPROF_WITH_MPI AND PARALLEL_HDF5_FOUND)
   target_include_directories(for_lint SYSTEM PRIVATE ${PARALLEL_HDF5_INCLUDE_DIRS})
   target_link_libraries(for_lint PRIVATE kprof_tools MPI::MPI_C)
 endif()
-
-include(Causes.cmake)
-include(Scale.cmake)
 
 # The first python3 on the path is often not the one that the distribution's packages serve.
 foreach(candidate python3 /usr/bin/python3)
