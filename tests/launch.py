@@ -7,8 +7,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("KPROF_BUILD", SOURCE / "build")).resolve()
-MERGE = BUILD / "bin/kprof-merge"
-RUN = BUILD / "bin/kprof-run"
+DIFF, EXPORT, MERGE, METRICS, RUN, WRITE = (
+    BUILD / f"bin/kprof-{name}" for name in ("diff", "export", "merge", "metrics", "run", "write"))
 
 
 def program(name):

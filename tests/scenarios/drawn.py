@@ -3,6 +3,7 @@ from collections import namedtuple
 
 import h5py
 import numpy
+from support import RECEIVE, SEND
 
 TEXT = h5py.string_dtype()
 EVENT = [("start_ns", "i8"), ("duration_ns", "i8"), ("path", "u4"), ("thread", "u2"),
@@ -17,12 +18,14 @@ COLUMNS = {
     "mpi": EVENT + [("bytes", "i8"), ("request", "u4"), ("peer", "i4"), ("tag", "i4"),
                     ("comm", "u4")],
     "polls": EVENT + [(name, "u8") for name in ("calls", "total_ns", "min_ns", "max_ns")],
+    "comms": [("parent", "u4"), ("sequence", "u4"), ("tag", "i4"), ("origin", TEXT),
+              ("members", TEXT), ("remote_members", TEXT)],
 }
 START_NS = 10**12
 
 # A path such as "step/solve/MPI_Barrier", and nanoseconds from the run's start. With `polls`, it
-# is a run of that many, of 10 ns each.
-Span = namedtuple("Span", "path start end thread flags polls", defaults=(0, 0, 0))
+# is a run of them: their number, and their total, least and greatest nanoseconds.
+Span = namedtuple("Span", "path start end thread flags polls", defaults=(0, 0, ()))
 
 
 def in_turn(*lengths, start=0, inside=""):
@@ -53,7 +56,7 @@ def rank_tables(spans):
         event = (START_NS + span.start, span.end - span.start, number(span.path), span.thread,
                  span.flags)
         if span.polls:
-            tables["polls"].append((*event, span.polls, 10 * span.polls, 10, 10))
+            tables["polls"].append((*event, *span.polls))
         elif tables["paths"][event[2]][3] == "mpi":
             tables["mpi"].append((*event, 0, 0, -1, -1, 0))
         else:
@@ -73,3 +76,24 @@ def draw(file, *ranks):
                 if rows:
                     trace[f"ranks/{rank}/{name}"] = numpy.array(rows, COLUMNS[name])
     return file
+
+
+def close_ring(file, ranks_per_host, skew_ns=0):
+    """Each MPI_Send takes 8 bytes to the next rank's MPI_Recv. Each host's time of day is `skew_ns`
+    ahead of the last's."""
+    with h5py.File(file, "r+") as trace:
+        ranks = len(trace["ranks"])
+        for rank in range(ranks):
+            group = trace[f"ranks/{rank}"]
+            group["comms"] = numpy.array(
+                [(0, 0, 0, "", "", ""), (0, 0, -1, "MPI_COMM_WORLD", f"0-{ranks - 1}", "")],
+                COLUMNS["comms"])
+            calls, process = group["mpi"][:], group["process"][:]
+            for name, flag, step in (("MPI_Send", SEND, 1), ("MPI_Recv", RECEIVE, -1)):
+                chosen = group["paths"]["name"][calls["path"]] == name.encode()
+                for column, value in dict(flags=flag, bytes=8, peer=(rank + step) % ranks, tag=0,
+                                          comm=1).items():
+                    calls[column][chosen] = value
+            process["host"] = process["boot_id"] = f"node{rank // ranks_per_host}"
+            process["start_unix_ns"] += rank // ranks_per_host * skew_ns
+            group["mpi"][:], group["process"][:] = calls, process

@@ -7,10 +7,9 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from launch import BUILD
+from launch import EXPORT
 from support import run, table
 
-EXPORT = BUILD / "bin/kprof-export"
 needs_otf2 = pytest.mark.skipif(b"built without libotf2" in EXPORT.read_bytes(),
                                 reason="needs a build with libotf2")
 

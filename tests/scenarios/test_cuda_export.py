@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from exported import Archive, Timeline, needs_otf2, summary_calls
-from launch import BUILD, SOURCE, program
+from launch import DIFF, SOURCE, program
 from support import MS, csv_rows, run, script
 
 WORK = ("cuda push step launch _ZN2ns5scaleIfEEvPT_ 2000 pop stream 3 copy pinned device 4096 300 "
@@ -64,7 +64,7 @@ def test_diff_finds_the_kernel_that_got_slower():
     for file, length in (("old.h5", 1000), ("new.h5", 4000)):
         script(f"cuda push step launch same 500 launch _ZN2ns5scaleIfEEvPT_ {length} pop",
                "script_cuda", ASYNC_TRACE_FILE=file)
-    result = run(BUILD / "bin/kprof-diff", "old.h5", "new.h5", "-f", "csv", "-t", "tree",
+    result = run(DIFF, "old.h5", "new.h5", "-f", "csv", "-t", "tree",
                  "--threshold", "10", "--name", "ns::*", status=3)
     assert [(row["path"], row["change_ns"]) for row in csv_rows(result.stdout)][1:] == [
         (f"step/{SCALE}", str(3 * MS))]

@@ -3,7 +3,7 @@ has 100 instructions, or 144 while kernels are traced. Names, units and passes a
 import re
 
 import pytest
-from launch import BUILD
+from launch import BUILD, METRICS
 from support import (SANITIZED, as_rank, calls, csv_rows, merge, missing, one_line, paused_script,
                      run, script, summary, table)
 
@@ -144,11 +144,10 @@ def test_a_collection_under_way_shows_in_a_live_report():
 
 
 def test_a_command_lists_what_a_chip_offers():
-    command = BUILD / "bin/kprof-metrics"
-    listed = csv_rows(run(command, "--chip", "gh100", "--csv", "dram__bytes_r*").stdout)
+    listed = csv_rows(run(METRICS, "--chip", "gh100", "--csv", "dram__bytes_r*").stdout)
     assert (listed[0]["name"], listed[0]["type"], listed[0]["unit"]) == (
         "dram__bytes_read", "counter", "byte")
-    assert "XY1" in one_line(run(command, "--chip", "XY1", status=1).stderr)
-    found = run(command, "sm__throughput", LD_LIBRARY_PATH=BUILD / "tests/double").stdout
+    assert "XY1" in one_line(run(METRICS, "--chip", "XY1", status=1).stderr)
+    found = run(METRICS, "sm__throughput", LD_LIBRARY_PATH=BUILD / "tests/double").stdout
     assert found.startswith("# Chip G")
     assert "| sm__throughput | throughput | percent |" in found

@@ -5,12 +5,12 @@ import shutil
 import h5py
 import numpy
 import pytest
-from launch import BUILD, MERGE, SOURCE
+from launch import EXPORT, MERGE, SOURCE
 from support import SANITIZED, one_line, run
 
 ARCHIVES = sorted((SOURCE / "tests/formats").glob("*/*-file.tar.gz"))
 LIMIT = [] if SANITIZED else ["prlimit", f"--data={1 << 30}"]
-COMMANDS = [[MERGE], [MERGE, "-o", "report.html"], [BUILD / "bin/kprof-export", "-o", "run.json"]]
+COMMANDS = [[MERGE], [MERGE, "-o", "report.html"], [EXPORT, "-o", "run.json"]]
 
 
 def wrong_value(rng, dtype):

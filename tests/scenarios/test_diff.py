@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 from drawn import draw, in_turn
-from launch import BUILD
+from launch import DIFF
 from support import KILLED, MS, as_rank, csv_rows, one_line, run, script, summary
 
 SLOWER = 3
 
 
 def diff(*arguments, **more):
-    return run(BUILD / "bin/kprof-diff", *arguments, **more)
+    return run(DIFF, *arguments, **more)
 
 
 def tables(*arguments):

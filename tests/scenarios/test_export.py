@@ -90,8 +90,9 @@ def test_what_starts_and_ends_together_still_nests(read):
 
 @BOTH
 def test_runs_of_polls_lie_beside_their_thread(read):
-    draw("run.h5", [Span("work", 50, 300), Span("MPI_Test", 0, 100, polls=5),
-                    Span("MPI_Iprobe", 20, 120, polls=4), Span("MPI_Test", 400, 410, polls=1)])
+    draw("run.h5", [Span("work", 50, 300), Span("MPI_Test", 0, 100, polls=(5, 50, 10, 10)),
+                    Span("MPI_Iprobe", 20, 120, polls=(4, 40, 10, 10)),
+                    Span("MPI_Test", 400, 410, polls=(1, 10, 10, 10))])
     found = {piece.name: piece for piece in read()}
     assert {name: piece.args for name, piece in found.items()} == {
         "work": {}, "MPI_Test": {}, "MPI_Test (polling)": {"calls": 5, "total_ns": 50},

@@ -146,10 +146,3 @@ def test_callers_beyond_the_site_are_recorded_on_request():
     callers = [row for row in rows("callers") if row.path == send.path]
     assert [(row.level, Path(rows("modules")[row.module].file).name) for row in callers] == [
         (1, "mpi_endings"), (2, "libc.so.6")]
-
-
-def test_a_pause_counts_the_messages_that_it_left_out():
-    run_mpi(3, program("mpi_groups"), "paused")
-    resumed = [row.time_ns for row in rows("switches") if row.capture]
-    assert rows("skipped") and all(row.until_ns in resumed and row.count > 0 and row.comm
-                                   for row in rows("skipped"))

@@ -129,6 +129,13 @@ def test_pcontrol_switches_recording_and_requests_and_communicators_outlast_the_
         [sum(frame) / 3 for frame in zip(*reductions)], abs=1)
 
 
+def test_a_pause_counts_the_messages_that_it_left_out():
+    trace("paused")
+    resumed = [row.time_ns for row in rows("switches") if row.capture]
+    assert rows("skipped") and all(row.until_ns in resumed and row.count > 0 and row.comm
+                                   for row in rows("skipped"))
+
+
 def test_each_rank_logs_to_its_own_file_with_or_without_a_launcher():
     trace("paused", ASYNC_TRACE="app", ASYNC_TRACE_OUTPUT_DIR="logs")
     run(program("mpi_groups"), "paused", ASYNC_TRACE="app", ASYNC_TRACE_OUTPUT_DIR="logs",

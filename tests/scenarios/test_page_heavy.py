@@ -4,10 +4,9 @@ import shlex
 
 import pytest
 from browser import chromium
-from drawn import Span, draw, in_turn
-from launch import BUILD, program
+from drawn import Span, close_ring, draw, in_turn
+from launch import BUILD, DIFF, METRICS, program
 from pages import AXIS, Page
-from ring import add_polls, close_ring
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from support import KILLED, MS, merge, run, run_mpi, script, table
@@ -230,8 +229,8 @@ def test_the_heat_map_folds_ranks_into_blocks_or_hosts(page):
 
 
 def test_a_run_of_polls_counts_with_the_time_inside_them(page):
-    draw("run.h5", [Span("MPI_Test", 0, 100), Span("all", 0, 1000 * MS)])
-    add_polls("run.h5", "MPI_Test", 200 * MS, 400 * MS, 1000, 100 * MS, 50, MS)
+    draw("run.h5", [Span("MPI_Test", 0, 100), Span("all", 0, 1000 * MS),
+                    Span("MPI_Test", 200 * MS, 600 * MS, polls=(1000, 100 * MS, 50, MS))])
     show(page)
     page.point(0.4, FIRST_LANE).perform()
     assert page.tip()[2:] == ["75.0% compute", "25.0% MPI"]
@@ -290,7 +289,7 @@ def test_light_and_dark(page, known):
 def test_tables_with_no_run_behind_them(page):
     draw("old.h5", in_turn(("a", 100 * MS), ("b", 100 * MS)))
     draw("new.h5", in_turn(("a", 110 * MS), ("b", 50 * MS)))
-    run(BUILD / "bin/kprof-diff", "old.h5", "new.h5", "-o", "diff.html")
+    run(DIFF, "old.h5", "new.h5", "-o", "diff.html")
     page.open("diff.html")
     assert page.text("h1") == "kprof diff" and "Timeline" not in page.cards()
     assert "+10.0 ms" in page.texts("td.rise") and "-50.0 ms" in page.texts("td.fall")
@@ -312,7 +311,7 @@ def test_a_top_launch_leads_to_its_stream_and_a_range_has_its_kernels_and_device
 
 
 @needs_cuda
-@pytest.mark.skipif(not (BUILD / "bin/kprof-metrics").exists(), reason="needs CUPTI's counters")
+@pytest.mark.skipif(not METRICS.exists(), reason="needs CUPTI's counters")
 def test_counters_of_ranges_and_of_kernels(page):
     frames = "cuda repeat 8 [ named-frame step push a launch k 1 launch k 3 pop launch j 5 ]"
     script(frames, "script_cuda", ASYNC_TRACE_METRICS="dram__bytes_read.sum")

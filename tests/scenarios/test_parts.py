@@ -10,12 +10,11 @@ from pathlib import Path
 import h5py
 import pytest
 from crowded import crowd, crowd_calls, few_open_files, parts
-from launch import BUILD, environment
+from launch import DIFF, EXPORT, WRITE, environment
 from support import (KILLED, as_rank, calls, merge, missing, one_line, paused_script, rows,
                      run, script, table)
 
 SPLIT = {"ASYNC_TRACE_SPLIT_SIZE": 1}
-WRITE = BUILD / "bin/kprof-write"
 
 
 def split_job(stack, *steps, job="job"):
@@ -52,9 +51,9 @@ def test_a_split_trace_reads_like_a_whole_one():
         assert isinstance(trace["ranks"].get("34", getlink=True), h5py.ExternalLink)
     assert rows("mpi", 34) == rows("mpi", 34, "whole/run.h5")
     for directory in (".", "whole"):
-        run(BUILD / "bin/kprof-export", f"{directory}/run.h5", "-o", f"{directory}/run.json")
+        run(EXPORT, f"{directory}/run.h5", "-o", f"{directory}/run.json")
     assert Path("run.json").read_bytes() == Path("whole/run.json").read_bytes()
-    run(BUILD / "bin/kprof-diff", "run.h5", "whole/run.h5")
+    run(DIFF, "run.h5", "whole/run.h5")
 
 
 @pytest.mark.parametrize("size, count", [("1GiB", 0), ("0", 0), ("3M", 0), ("2M", 4)])
