@@ -148,6 +148,7 @@ def test_a_command_lists_what_a_chip_offers():
     assert (listed[0]["name"], listed[0]["type"], listed[0]["unit"]) == (
         "dram__bytes_read", "counter", "byte")
     assert "XY1" in one_line(run(METRICS, "--chip", "XY1", status=1).stderr)
+    assert "one pattern" in one_line(run(METRICS, "sm__*", "dram__*", status=2).stderr)
     found = run(METRICS, "sm__throughput", LD_LIBRARY_PATH=BUILD / "tests/double").stdout
     assert found.startswith("# Chip G")
     assert "| sm__throughput | throughput | percent |" in found

@@ -1,19 +1,38 @@
 /* kprof-metrics: lists the GPU counters that ASYNC_TRACE_METRICS can name. */
-#include <getopt.h>
 #include <stdlib.h>
 
+#include "command/command.h"
 #include "common/progress.h"
 #include "cuda/chip.h"
+#include "render/output.h"
 #include "render/render.h"
 
 static const char usage[] =
     "Usage: kprof-metrics [OPTION]... [GLOB]\n"
-    "List the metrics that the first GPU offers, or those whose name matches GLOB.\n"
-    "\n"
-    "  --chip NAME  of that chip, such as GH100, with no GPU needed\n"
-    "  --csv        as CSV, not Markdown\n"
-    "  -h, --help   print this\n"
-    "  --version    print the version\n";
+    "List the metrics that the first GPU offers, or those whose name matches GLOB.\n";
+
+struct options {
+    const char *chip; /* NULL for the first GPU's */
+    renderer *render;
+};
+
+static bool take_chip(void *options, const char *name)
+{
+    ((struct options *)options)->chip = name;
+    return true;
+}
+
+static bool take_csv(void *options, const char *value G_GNUC_UNUSED)
+{
+    ((struct options *)options)->render = render_csv;
+    return true;
+}
+
+static const struct command_option own_options[] = {
+    {"chip", 0, "NAME", "of that chip, such as GH100, with no GPU needed", take_chip},
+    {"csv", 0, NULL, "as CSV, not Markdown", take_csv},
+    {0},
+};
 
 static const struct table_spec spec = {
     .name = "metrics",
@@ -69,35 +88,23 @@ static bool list(const char *chip_name, const char *pattern, renderer *render)
     chip_close(&chip);
     table_arrange(tables->pdata[0], &(struct arrangement){.pattern = pattern});
     g_autofree char *title = g_strconcat("Chip ", name, NULL);
-    render(stdout, tables, &(struct render_options){.title = title, .separator = ','});
-    return fflush(stdout) == 0 || FAIL("cannot write standard output: %m");
+    struct output output;
+    if (!output_open(&output, NULL))
+        return false;
+    render(output.stream, tables, &(struct render_options){.title = title, .separator = ','});
+    return output_finish(&output);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"chip", required_argument, NULL, 'c'},
-        {"csv", no_argument, NULL, 's'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},
-        {0},
-    };
-    message_prefix = "kprof-metrics";
-    const char *chip = NULL;
-    renderer *render = render_markdown;
-    int option;
-    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 'c' || option == 's')
-        if (option == 'c')
-            chip = optarg;
-        else
-            render = render_csv;
-    if (option == 'h' || option == 'v') {
-        fputs(option == 'h' ? usage : "kprof-metrics " KPROF_VERSION "\n", stdout);
-        return EXIT_SUCCESS;
+    struct options options = {NULL, render_markdown};
+    const struct option_group groups[] = {{own_options, &options}, {0}};
+    int first = command_start(&(struct command){"kprof-metrics", usage, groups, NULL}, argc, argv);
+    if (first < 0)
+        return EXIT_USAGE;
+    if (argc - first > 1) {
+        message("give one pattern, in quotes, not %d; see --help", argc - first);
+        return EXIT_USAGE;
     }
-    if (option != -1 || argc - optind > 1) {
-        fputs(usage, stderr);
-        return 2;
-    }
-    return list(chip, argv[optind], render) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return list(options.chip, argv[first], options.render) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
