@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/files.h"
 
@@ -99,10 +100,15 @@ struct timeline timebase_line(const struct timebase *timebase, int64_t tick)
     struct anchor from = timebase->anchors[i];
     struct anchor to = timebase->anchors[i + 1];
     __int128 span_ns = (__int128)(to.ns - from.ns) << TIMELINE_SHIFT;
+    uint64_t ns_per_tick = (uint64_t)(span_ns / (to.tick - from.tick));
+    /* Moving the origin by whole pieces changes no tick's time. */
+    const __int128 piece_ticks = (__int128)1 << TIMELINE_SHIFT;
+    __int128 pieces = ((__int128)tick - from.tick) >> TIMELINE_SHIFT;
+    __int128 first = from.tick + pieces * piece_ticks;
     return (struct timeline){
-        .from = i == 0 ? INT64_MIN : from.tick,
-        .to = tick >= to.tick ? INT64_MAX : to.tick,
-        .origin = from,
-        .ns_per_tick = (int64_t)(span_ns / (to.tick - from.tick)),
+        .from = (int64_t)MAX(first, INT64_MIN),
+        .to = (int64_t)MIN(first + piece_ticks, tick >= to.tick ? INT64_MAX : to.tick),
+        .origin = {(int64_t)first, (int64_t)(from.ns + pieces * ns_per_tick)},
+        .ns_per_tick = ns_per_tick,
     };
 }

@@ -74,23 +74,29 @@ ALWAYS_INLINE bool timebase_reaches(const struct timebase *timebase, int64_t tic
 /* Whether a timebase that was read from a file can be used. */
 bool timebase_valid(const struct timebase *timebase);
 
-/* One line of a timebase: the one that the latest tick fell on. Start it zeroed. */
+/* The piece of a timebase that the latest tick fell on. Start it zeroed. It ends within
+ * 2^TIMELINE_SHIFT ticks of its origin, so that one multiplication converts a tick. */
 struct timeline {
     int64_t from, to;
     struct anchor origin;
-    int64_t ns_per_tick; /* with TIMELINE_SHIFT bits of fraction */
+    uint64_t ns_per_tick; /* with TIMELINE_SHIFT bits of fraction */
 };
 #define TIMELINE_SHIFT 48
 
 struct timeline timebase_line(const struct timebase *timebase, int64_t tick);
 
+/* For a tick on the line. */
 ALWAYS_INLINE int64_t timeline_ns(const struct timeline *line, int64_t tick)
 {
-    __int128 scaled = (__int128)(tick - line->origin.tick) * line->ns_per_tick;
-    /* By halves: the instruction that shifts both at once is slow on AMD's processors. */
+    uint64_t ticks = ((uint64_t)tick - (uint64_t)line->origin.tick) << (64 - TIMELINE_SHIFT);
     return (int64_t)((uint64_t)line->origin.ns +
-                     ((uint64_t)(scaled >> 64) << (64 - TIMELINE_SHIFT)) +
-                     ((uint64_t)scaled >> TIMELINE_SHIFT));
+                     (uint64_t)((unsigned __int128)ticks * line->ns_per_tick >> 64));
+}
+
+/* For any number of ticks, at the line's rate. */
+static inline uint64_t timeline_length_ns(const struct timeline *line, uint64_t ticks)
+{
+    return (uint64_t)((unsigned __int128)ticks * line->ns_per_tick >> TIMELINE_SHIFT);
 }
 
 ALWAYS_INLINE int64_t timebase_ns(const struct timebase *timebase, struct timeline *line,

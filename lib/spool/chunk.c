@@ -88,11 +88,9 @@ static void convert_polls(const struct timebase *timebase, struct poll_row *rows
 {
     for (struct poll_row *row = rows; row < rows + count; row++) {
         struct timeline line = timebase_line(timebase, in_ticks++->event.duration_ns);
-        line.origin = (struct anchor){0};
-        row->min_ns = (uint64_t)timeline_ns(&line, (int64_t)row->min_ns);
-        row->max_ns = (uint64_t)timeline_ns(&line, (int64_t)row->max_ns);
-        row->total_ns =
-            MIN((uint64_t)timeline_ns(&line, (int64_t)row->total_ns), row->calls * row->max_ns);
+        row->min_ns = timeline_length_ns(&line, row->min_ns);
+        row->max_ns = timeline_length_ns(&line, row->max_ns);
+        row->total_ns = MIN(timeline_length_ns(&line, row->total_ns), row->calls * row->max_ns);
     }
 }
 

@@ -19,20 +19,20 @@ TEST(a_tick_keeps_its_time_and_stays_near_the_clock_for_a_year)
     timebase_extend(&timebase, noisy_sample(0));
     int64_t previous_tick = 0;
     int64_t previous_ns = 0;
+    struct timeline line = {0};
     for (int64_t ns = 100000; ns < NS_PER_S * 86400 * 365;
          ns += 1 + (int64_t)random_below(ns / 4)) {
         struct anchor now = noisy_sample(ns);
         timebase_extend(&timebase, now);
         assert_true(timebase_valid(&timebase));
-        struct timeline line = {0};
         if (previous_tick)
-            assert_int_equal(timebase_ns(&timebase, &line, previous_tick), previous_ns);
+            assert_int_equal(timebase_ns(&timebase, &(struct timeline){0}, previous_tick),
+                             previous_ns);
         previous_tick = now.tick;
         previous_ns = timebase_ns(&timebase, &line, now.tick);
         assert_in_range(previous_ns, 7000000 + ns - 300, 7000000 + ns + 300);
     }
     for (uint64_t i = 0; i < timebase.count; i++) {
-        struct timeline line = {0};
         int64_t tick = timebase.anchors[i].tick;
         assert_true(timebase_ns(&timebase, &line, tick - 1) <= timebase_ns(&timebase, &line, tick));
     }
