@@ -24,8 +24,9 @@ struct parts {
 
 ALWAYS_INLINE int64_t bytes_of(int64_t count, MPI_Datatype type)
 {
-    MPI_Count size = 0;
-    if (count > 0)
+    /* Most messages are of one of these, which spares a call. */
+    MPI_Count size = type == MPI_DOUBLE ? sizeof(double) : type == MPI_BYTE ? 1 : 0;
+    if (!size && count > 0)
         pmpi.Type_size_x(type, &size);
     return count * size;
 }

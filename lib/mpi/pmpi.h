@@ -21,7 +21,7 @@
 #ifdef OPEN_MPI
 #define PMPI_VARIABLES(X) \
     X(ompi_mpi_comm_world) X(ompi_mpi_comm_self) X(ompi_mpi_comm_null) X(ompi_request_null) \
-    X(ompi_mpi_byte)
+    X(ompi_mpi_byte) X(ompi_mpi_double)
 #undef OMPI_PREDEFINED_GLOBAL
 #define OMPI_PREDEFINED_GLOBAL(type, variable) ((type)pmpi.variable)
 #else
