@@ -1,11 +1,8 @@
-"""An MPI call through each way of making it, and what a real program loses."""
-import re
-import statistics
+"""An MPI call through each way of making it."""
 import sys
-from pathlib import Path
 
-from harness import clean, compare, execute, expect_calls, report
-from launch import MPICH, MPIS, OPEN_MPI, RUN, SOURCE, melt, mpirun, program
+from harness import compare, execute, expect_calls, report
+from launch import MPICH, MPIS, OPEN_MPI, RUN, SOURCE, program
 
 COUNT = 6_000_000
 IN_PYTHON = """import sys
@@ -50,23 +47,4 @@ def others():
         report("`MPI_Allreduce` with MPICH", f"{mpich:.1f} ns", "", "")
 
 
-def slowdown():
-    """By LAMMPS's own loop time, over pairs of runs whose order alternates."""
-    pairs, ratios = 30, []
-    for pair in range(pairs):
-        seconds = {}
-        for tracer in ((), (RUN,))[::1 if pair % 2 else -1]:
-            clean()
-            execute(mpirun(2, *tracer, *melt(3000, cells=10)))
-            seconds[tracer] = float(re.search(r"Loop time of (\S+)", Path("stdout").read_text())[1])
-        ratios.append((seconds[(RUN,)] / seconds[()] - 1) * 100)
-    ratios.sort()
-    # The order statistics that hold the median with 95% confidence.
-    reach = round(0.98 * pairs ** 0.5)
-    low, high = ratios[pairs // 2 - reach - 1], ratios[pairs // 2 + reach]
-    report("Slowdown of LAMMPS, 2,000 atoms a rank, both cores busy",
-           f"{statistics.median(ratios):+.2f}%", "", f"95%: {low:+.2f}% to {high:+.2f}%", "< 1%",
-           high < 1)
-
-
-GROUPS = [interfaces, others, slowdown]
+GROUPS = [interfaces, others]

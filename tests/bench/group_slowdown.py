@@ -1,0 +1,91 @@
+"""What a real program loses with every core busy.
+
+A shared machine's speed wanders by several percent from one second to the next, which hides a loss
+of under one. So a traced and an untraced job are alive together and take turns of a few
+milliseconds, and what is compared is the time that each was given.
+"""
+import os
+import select
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from harness import calls_in_trace, clean, report
+from launch import RUN, environment, melt, mpirun
+
+PAIRS = 30
+STEPS = 3000
+TURN_S = 0.02
+LOOP_BEGINS, LOOP_ENDS = b"Per MPI rank memory", b"Loop time of"
+
+
+class Job:
+    """LAMMPS on two ranks, which run only during a call of `advance`."""
+
+    def __init__(self, *tracer):
+        command = mpirun(2, *tracer, *melt(STEPS, cells=10))
+        self.launcher = subprocess.Popen(list(map(str, command)), env=environment(), bufsize=0,
+                                         stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+        self.output = b""
+        self.ranks = []
+        self.loop_s = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error, *_):
+        self.signal(signal.SIGCONT)
+        self.launcher.communicate()
+        if self.launcher.returncode and not error:
+            sys.exit(f"{self.launcher.args} failed")
+
+    def signal(self, number):
+        for pid in self.ranks:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def advance(self, mark, limit_s):
+        """Runs until it has printed `mark`, or for `limit_s`. Returns the time taken."""
+        self.signal(signal.SIGCONT)
+        start = time.perf_counter()
+        while mark not in self.output and (left := start + limit_s - time.perf_counter()) > 0:
+            if select.select([self.launcher.stdout], [], [], left)[0]:
+                self.output += self.launcher.stdout.read(65536) or sys.exit("LAMMPS ended early")
+        self.ranks = self.ranks or [
+            int(pid) for children in Path(f"/proc/{self.launcher.pid}/task").glob("*/children")
+            for pid in children.read_text().split()]
+        self.signal(signal.SIGSTOP)
+        return time.perf_counter() - start
+
+
+def loss_in_pair(traced_first):
+    clean()
+    with ExitStack() as stack:
+        jobs = []
+        for tracer in ([RUN], []) if traced_first else ([], [RUN]):
+            jobs.append(stack.enter_context(Job(*tracer)))
+            jobs[-1].advance(LOOP_BEGINS, 60)
+        while unfinished := [job for job in jobs if LOOP_ENDS not in job.output]:
+            for job in unfinished:
+                job.loop_s += job.advance(LOOP_ENDS, TURN_S)
+    if calls_in_trace() < STEPS:
+        sys.exit("LAMMPS was not traced")
+    traced, plain = jobs if traced_first else reversed(jobs)
+    return (traced.loop_s / plain.loop_s - 1) * 100
+
+
+def slowdown():
+    losses = sorted(loss_in_pair(pair % 2) for pair in range(PAIRS))
+    # The order statistics that hold the median with 95% confidence.
+    reach = round(0.98 * PAIRS ** 0.5)
+    low, high = losses[PAIRS // 2 - reach - 1], losses[PAIRS // 2 + reach]
+    report("Slowdown of LAMMPS, 2,000 atoms a rank, both cores busy",
+           f"{statistics.median(losses):+.2f}%", "", f"95%: {low:+.2f}% to {high:+.2f}%", "< 1%",
+           high < 1)
+
+
+GROUPS = [slowdown]
