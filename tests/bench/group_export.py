@@ -4,10 +4,7 @@ import statistics
 from pathlib import Path
 
 from harness import calls_in_trace, clean, compare, execute, on, peak_mib, report
-from launch import BUILD, MERGE, RUN, melt, mpirun, program
-
-EXPORT = BUILD / "bin/kprof-export"
-DIFF = BUILD / "bin/kprof-diff"
+from launch import DIFF, EXPORT, MERGE, RUN, melt, mpirun, program
 
 
 def traces():

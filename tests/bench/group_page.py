@@ -51,8 +51,7 @@ def html():
 
 def html_ranks():
     """Times are random, which is the worst case for size."""
-    from drawn import draw, in_turn
-    from ring import close_ring
+    from drawn import close_ring, draw, in_turn
     clean()
     rng = random.Random(1)
     names = [f"phase{i}" for i in range(14)] + ["MPI_Send", "MPI_Recv"]
