@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/undisturbed.h"
+#include "record/callers.h"
 #include "spool/pages.h"
 #include "spool/spool.h"
 
@@ -13,7 +14,7 @@ static void register_serial_table(void)
     pending_register(&serial_table);
 }
 
-struct mpi_thread *call_attach(struct thread *thread)
+static struct mpi_thread *attach(struct thread *thread)
 {
     UNDISTURBED();
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -28,4 +29,16 @@ struct mpi_thread *call_attach(struct thread *thread)
     own->caller_levels = recorder_settings()->callers;
     pending_register(&own->table);
     return thread->mpi = own;
+}
+
+uint32_t call_find_path(struct thread *thread, const char *name, const void *caller)
+{
+    struct mpi_thread *own = likely(thread->mpi) ? thread->mpi : attach(thread);
+    if (!own)
+        return 0;
+    const void *site = own->caller_levels ? callers_of(caller, own->caller_levels) : caller;
+    const struct path *path = path_find(&thread->paths, thread->scope, PATH_MPI, name, site);
+    if (path && !own->caller_levels)
+        *site_memo(own, caller) = (struct site_memo){caller, name, thread->scope, path->row};
+    return path ? path->row : 0;
 }

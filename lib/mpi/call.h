@@ -5,7 +5,6 @@
 #include "mpi/binding.h"
 #include "mpi/pending.h"
 #include "mpi/pmpi.h"
-#include "record/callers.h"
 #include "record/thread.h"
 
 /* Any MPI handle, pointer or integer, as a key. */
@@ -26,19 +25,35 @@ struct comm_memo {
     struct comm_facts facts;
 };
 
+/* The path that a call site had last. Its key lies in it, and the site alone says where it is,
+ * so that finding it takes few loads, one after the other. */
+struct site_memo {
+    const void *caller;
+    const char *name;
+    uint32_t scope;
+    uint32_t path;
+};
+
 /* It passes from a thread that ends to a later one, with its struct thread. */
 struct mpi_thread {
     struct comm_memo memos[8];
+    struct comm_memo last_memo; /* a copy of the one that was used last */
     struct awaited_page *awaited;
     size_t awaited_room;
     unsigned open_polls; /* how many of its last rows of polls belong to the present run */
     unsigned caller_levels;
     MPI_Status status; /* for a caller that has none */
     struct pending_table table;
+    struct site_memo sites[128];
 };
 
-/* NULL, with the loss counted, without memory. */
-struct mpi_thread *call_attach(struct thread *thread);
+ALWAYS_INLINE struct site_memo *site_memo(struct mpi_thread *own, const void *caller)
+{
+    return &own->sites[(uintptr_t)caller / 4 % COUNT_OF(own->sites)];
+}
+
+/* For a call that no memo knows. Sees to thread->mpi too. 0, with the loss counted, on failure. */
+uint32_t call_find_path(struct thread *thread, const char *name, const void *caller);
 
 extern INTERNAL struct pending_table serial_table;
 
@@ -77,16 +92,15 @@ ALWAYS_INLINE bool call_begin(struct call *c, const char *name)
     struct thread *thread = thread_for(CHANNEL_MPI);
     if (unlikely(!thread || atomic_load_explicit(&thread->slot->in_call, memory_order_relaxed)))
         return false;
-    struct mpi_thread *own = likely(thread->mpi) ? thread->mpi : call_attach(thread);
-    if (unlikely(!own))
-        return false;
-    if (unlikely(own->caller_levels))
-        caller = callers_of(caller, own->caller_levels);
-    const struct path *path = path_find(&thread->paths, thread->scope, PATH_MPI, name, caller);
-    if (unlikely(!path))
+    const struct site_memo *memo = likely(thread->mpi) ? site_memo(thread->mpi, caller) : NULL;
+    uint32_t path;
+    if (likely(memo) && likely(memo->caller == caller) && likely(memo->name == name) &&
+        likely(memo->scope == thread->scope))
+        path = memo->path;
+    else if (!(path = call_find_path(thread, name, caller)))
         return false;
     c->thread = thread;
-    c->own = own;
+    c->own = thread->mpi;
     c->name = name;
     c->row_is_taken = c->comm_is_new = c->is_fruitless = false;
     c->request_count = 0;
@@ -97,7 +111,7 @@ ALWAYS_INLINE bool call_begin(struct call *c, const char *name)
     c->handle = 0;
     c->row = &thread->slot->call;
     *c->row = (struct mpi_row){
-        .event = {.path = path->row, .thread = thread->number},
+        .event = {.path = path, .thread = thread->number},
         .peer = PEER_NONE,
         .tag = TAG_NONE,
     };
@@ -121,16 +135,19 @@ ALWAYS_INLINE void call_emit(struct call *c)
 {
     /* The commit's release keeps this store before the row's. */
     atomic_store_explicit(&call_slot(c)->in_call, false, memory_order_relaxed);
+    struct cursor *cursor = &c->thread->cursors[TABLE_MPI];
+    if (unlikely(!cursor_has_room(cursor)) || unlikely(!capture_covers(c->row->event.start_ns))) {
+        captures_append(cursor, TABLE_MPI, &c->row->event);
+        return;
+    }
     /* Column by column: a wider load would wait for the narrow stores that have just filled it. */
-    const volatile struct mpi_row *row = c->row;
-    THREAD_APPEND(c->thread, TABLE_MPI, struct mpi_row, row->event.start_ns,
-                  (struct mpi_row){{row->event.start_ns, row->event.duration_ns, row->event.path,
-                                    row->event.thread, row->event.flags},
-                                   row->bytes,
-                                   row->request,
-                                   row->peer,
-                                   row->tag,
-                                   row->comm});
+    const volatile struct mpi_row *from = c->row;
+    volatile struct mpi_row *to = (struct mpi_row *)cursor->next;
+#define COPY_EVENT_COLUMN(row, type, name, meaning) to->event.name = from->event.name;
+#define COPY_COLUMN(row, type, name, meaning) to->name = from->name;
+    EVENT_COLUMNS(COPY_EVENT_COLUMN, event)
+    MPI_COLUMNS(COPY_COLUMN, mpi_row)
+    cursor_commit(cursor, sizeof *to);
 }
 
 ALWAYS_INLINE void call_end(struct call *c)
@@ -143,7 +160,7 @@ ALWAYS_INLINE void call_end(struct call *c)
 
 ALWAYS_INLINE struct pending_table *call_table(const struct call *c)
 {
-    return mpi_calls_are_serial ? &serial_table : &c->own->table;
+    return likely(mpi_calls_are_serial) ? &serial_table : &c->own->table;
 }
 
 /* Emits the row, and turns it into an extra one of the same call. */

@@ -43,7 +43,7 @@ static struct comm *find(uint64_t handle)
     return comm;
 }
 
-void comms_look_up(struct comm_memo *memo, uint64_t handle)
+static void look_up(struct comm_memo *memo, uint64_t handle)
 {
     static struct held unknown;
     tables_lock();
@@ -51,6 +51,14 @@ void comms_look_up(struct comm_memo *memo, uint64_t handle)
     *memo = (struct comm_memo){handle, comms_epoch,
                                comm ? comm->facts : (struct comm_facts){.held = &unknown}};
     tables_unlock();
+}
+
+void comms_recall(struct mpi_thread *own, uint64_t handle)
+{
+    struct comm_memo *memo = &own->memos[hash_word(handle) % COUNT_OF(own->memos)];
+    if (!memo_holds(memo, handle))
+        look_up(memo, handle);
+    own->last_memo = *memo;
 }
 
 static struct held *take_record(void)
@@ -242,7 +250,7 @@ void comms_define_world(void)
 void comms_adopt(MPI_Comm handle)
 {
     struct comm_memo known;
-    comms_look_up(&known, HANDLE(handle));
+    look_up(&known, HANDLE(handle));
     if (!known.facts.row)
         define_unmade(handle, handle == MPI_COMM_WORLD  ? "MPI_COMM_WORLD"
                               : handle == MPI_COMM_SELF ? "MPI_COMM_SELF"

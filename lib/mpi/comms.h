@@ -5,7 +5,15 @@
 
 extern INTERNAL _Atomic uint64_t comms_epoch;
 
-void comms_look_up(struct comm_memo *memo, uint64_t handle);
+ALWAYS_INLINE bool memo_holds(const struct comm_memo *memo, uint64_t handle)
+{
+    /* Relaxed: the application must itself order a handle's creation before its use. */
+    return likely(memo->handle == handle) &&
+           likely(memo->epoch == atomic_load_explicit(&comms_epoch, memory_order_relaxed));
+}
+
+/* Makes own->last_memo that of `handle`. */
+void comms_recall(struct mpi_thread *own, uint64_t handle);
 
 /* Defines MPI_COMM_WORLD and MPI_COMM_SELF: rows 1 and 2, unless a session came first. */
 void comms_define_world(void);
@@ -17,13 +25,10 @@ void comms_adopt(MPI_Comm handle);
 
 ALWAYS_INLINE void on_handle(struct call *c, uint64_t handle)
 {
-    struct comm_memo *memo = &c->own->memos[hash_word(handle) % COUNT_OF(c->own->memos)];
-    /* Relaxed: the application must itself order a handle's creation before its use. */
-    if (unlikely(memo->handle != handle ||
-                 memo->epoch != atomic_load_explicit(&comms_epoch, memory_order_relaxed)))
-        comms_look_up(memo, handle);
+    if (!memo_holds(&c->own->last_memo, handle))
+        comms_recall(c->own, handle);
     c->handle = handle;
-    c->comm = &memo->facts;
+    c->comm = &c->own->last_memo.facts;
     c->row->comm = c->comm->row;
 }
 

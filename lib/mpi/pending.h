@@ -58,7 +58,7 @@ void pending_register(struct pending_table *table);
 /* The lock is all but never contended, and one instruction is all that it may cost. */
 ALWAYS_INLINE void pending_lock(struct pending_table *table)
 {
-    while (!mpi_calls_are_serial &&
+    while (unlikely(!mpi_calls_are_serial) &&
            unlikely(atomic_exchange_explicit(&table->is_busy, true, memory_order_acquire)))
         sched_yield();
 }

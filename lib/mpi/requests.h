@@ -65,7 +65,7 @@ ALWAYS_INLINE void remember(const struct call *c, uint64_t handle, const void *a
     pending->held.peer = c->row->peer;
     pending->held.tag = c->row->tag;
     pending->held.flags = flags & (FLAG_SEND | FLAG_RECEIVE | FLAG_COLLECTIVE);
-    if (flags & FLAG_COLLECTIVE)
+    if (unlikely(flags & FLAG_COLLECTIVE))
         pending->held.collective = c->comm->held->collective;
     activate(c, pending);
     if (!(flags & FLAG_POSTS))
@@ -120,7 +120,7 @@ ALWAYS_INLINE struct pending *find_awaited(const struct call *c, int index)
 ALWAYS_INLINE void post(struct call *c, const MPI_Request *request, struct operation about)
 {
     c->row->event.flags |= FLAG_POSTS;
-    if (!c->row->request)
+    if (likely(!c->row->request))
         c->row->request = pending_next_number(call_table(c));
     about.number = c->row->request;
     remember(c, HANDLE(*request), request, c->row->event.flags, about);
