@@ -47,7 +47,8 @@ def test_any_selection_of_a_killed_job_gives_a_page(options):
     for rank in range(2):
         script("frame push r mark m info A line off on counter c 1 kill", status=KILLED,
                **as_rank(rank, 3))
-    assert merge("-o", "report.html", *options.split()).stderr == ""
+    said = merge("-o", "report.html", *options.split()).stderr
+    assert "has nothing in" in said if options in ("--from 1h", "--to 1ns") else said == ""
     assert data_of("report.html").startswith(b"\x18kprof report")
 
 

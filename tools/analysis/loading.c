@@ -1,13 +1,11 @@
 #include "analysis/loading.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #include "analysis/events.h"
 
 enum {
     MAX_STARTED = 192,
-    MAX_THREADS = 4,
     PIECE_ROWS = 256, /* checked while they are in the first-level cache */
 };
 
@@ -95,84 +93,35 @@ static const char *unpack(struct loading *loading)
     return NULL;
 }
 
-static void load(struct loading *loading)
+static void load(struct chore *chore)
 {
+    struct loading *loading = (struct loading *)chore;
+    loading->rows = g_malloc_n(loading->batch.rows, loading->batch.row_bytes);
     loading->damage = unpack(loading);
     batch_destroy(&loading->batch);
 }
 
-/* Not GLib's pool, whose locks ThreadSanitizer cannot see. */
-static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t has_work, has_result;
-    GQueue queue;
-    unsigned threads, started;
-} pool = {PTHREAD_MUTEX_INITIALIZER,
-          PTHREAD_COND_INITIALIZER,
-          PTHREAD_COND_INITIALIZER,
-          G_QUEUE_INIT,
-          0,
-          0};
-
-/* With the lock held. */
-static void load_next_or_wait(pthread_cond_t *change)
-{
-    struct loading *loading = g_queue_pop_head(&pool.queue);
-    if (!loading) {
-        pthread_cond_wait(change, &pool.lock);
-        return;
-    }
-    pthread_mutex_unlock(&pool.lock);
-    load(loading);
-    pthread_mutex_lock(&pool.lock);
-    loading->is_done = true;
-    pthread_cond_signal(&pool.has_result);
-}
-
-static void *serve(void *unused)
-{
-    pthread_mutex_lock(&pool.lock);
-    for (;;)
-        load_next_or_wait(&pool.has_work);
-    return unused;
-}
+static _Atomic unsigned started;
 
 bool loading_has_room(void)
 {
-    return pool.started < MAX_STARTED;
-}
-
-static void make_room(struct loading *loading)
-{
-    loading->rows = g_malloc_n(loading->batch.rows, loading->batch.row_bytes);
+    return started < MAX_STARTED && chores_are_wanted();
 }
 
 void loading_start(struct loading *loading)
 {
-    make_room(loading);
-    /* Where a thread is refused, loading_finish does the work. */
-    for (pthread_t thread; pool.threads < MIN(g_get_num_processors() - 1, MAX_THREADS);
-         pool.threads++)
-        if (pthread_create(&thread, NULL, serve, NULL) == 0)
-            pthread_detach(thread);
+    started++;
     loading->is_started = true;
-    pool.started++;
-    pthread_mutex_lock(&pool.lock);
-    g_queue_push_tail(&pool.queue, loading);
-    pthread_mutex_unlock(&pool.lock);
-    pthread_cond_signal(&pool.has_work);
+    loading->chore.run = load;
+    chore_start(&loading->chore);
 }
 
 void loading_finish(struct loading *loading)
 {
     if (!loading->is_started) {
-        make_room(loading);
-        load(loading);
+        load(&loading->chore);
         return;
     }
-    pool.started--;
-    pthread_mutex_lock(&pool.lock);
-    while (!loading->is_done)
-        load_next_or_wait(&pool.has_result);
-    pthread_mutex_unlock(&pool.lock);
+    chore_finish(&loading->chore);
+    started--;
 }

@@ -1,9 +1,9 @@
 /* Turns one batch of a table into checked rows in order of time, on another core if asked to. */
 #pragma once
 
+#include "analysis/chores.h"
 #include "analysis/profile.h"
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "common/compare.h"
 
 /* Starts and lengths are held within this, so that no sum or difference of a few overflows. */
 #define TIME_LIMIT_NS (INT64_C(1) << 59)
@@ -33,15 +33,16 @@ static inline int64_t ordering_ns(struct ordering by, const struct event *row)
 int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b);
 
 struct loading {
+    struct chore chore;
     const struct rank_profile *rank;
     struct ordering by;
     struct batch batch; /* fetched by the caller */
     char *rows;         /* the result, which the caller takes over */
     const char *damage;
-    bool is_started, is_done;
+    bool is_started;
 };
 
-/* Whether another loading may run in the background, within the memory set aside for that. */
+/* Whether another loading would find a core, and the memory set aside for that. */
 bool loading_has_room(void);
 
 void loading_start(struct loading *loading);

@@ -19,11 +19,7 @@ void parcel_end(GString *parcel, const struct rank_state *state)
         PUT(parcel, state->whole.paths[i].samples);
         PUT(parcel, state->nodes[i]->entry->index);
     }
-    put_bytes(parcel, state->landmarks, sizeof *state->landmarks);
-    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
-        const GArray *starts = state->landmarks->batch_starts[table];
-        put_bytes(parcel, starts->data, starts->len * sizeof(int64_t));
-    }
+    parcel_put_landmarks(parcel, state->landmarks);
 }
 
 void parcel_free(void *parcel)
@@ -31,15 +27,34 @@ void parcel_free(void *parcel)
     g_string_free(parcel, true);
 }
 
-static void take_landmarks(const char **at, struct landmarks *landmarks)
+void parcel_put_array(GString *parcel, GArray *array)
+{
+    PUT(parcel, array->len);
+    put_bytes(parcel, array->data, (size_t)array->len * g_array_get_element_size(array));
+}
+
+void parcel_take_array(const char **at, GArray *array)
+{
+    unsigned count;
+    TAKE(at, count);
+    g_array_set_size(array, count);
+    take_bytes(at, array->data, (size_t)count * g_array_get_element_size(array));
+}
+
+void parcel_put_landmarks(GString *parcel, const struct landmarks *landmarks)
+{
+    put_bytes(parcel, landmarks, sizeof *landmarks);
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        parcel_put_array(parcel, landmarks->batch_starts[table]);
+}
+
+void parcel_take_landmarks(const char **at, struct landmarks *landmarks)
 {
     GArray *starts[EVENT_TABLE_COUNT];
     memcpy(starts, landmarks->batch_starts, sizeof starts);
     take_bytes(at, landmarks, sizeof *landmarks);
-    for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
-        landmarks->batch_starts[table] = starts[table];
-        take_bytes(at, starts[table]->data, starts[table]->len * sizeof(int64_t));
-    }
+    for (int table = 0; table < EVENT_TABLE_COUNT; table++)
+        parcel_take_array(at, landmarks->batch_starts[table] = starts[table]);
 }
 
 bool parcel_take_rank(const char **at, struct builder *builder, GPtrArray *entries)
@@ -62,7 +77,7 @@ bool parcel_take_rank(const char **at, struct builder *builder, GPtrArray *entri
             g_ptr_array_set_size(entries, (int)index + 1);
         entries->pdata[index] = state->nodes[i]->entry;
     }
-    take_landmarks(at, state->landmarks);
+    parcel_take_landmarks(at, state->landmarks);
     rank_state_end(state);
     return true;
 }

@@ -20,6 +20,12 @@ static inline void take_bytes(const char **at, void *data, size_t bytes)
 #define PUT(parcel, value) put_bytes(parcel, &(value), sizeof(value))
 #define TAKE(at, value) take_bytes(at, &(value), sizeof(value))
 
+/* What is taken replaces the contents of an object that the caller has made. */
+void parcel_put_array(GString *parcel, GArray *array);
+void parcel_take_array(const char **at, GArray *array);
+void parcel_put_landmarks(GString *parcel, const struct landmarks *landmarks);
+void parcel_take_landmarks(const char **at, struct landmarks *landmarks);
+
 /* A rank's parcel is begun before its events, and ended after them. */
 GString *parcel_begin(const struct rank_source *source);
 void parcel_end(GString *parcel, const struct rank_state *state);

@@ -157,6 +157,7 @@ void builder_init(struct builder *builder, struct trace *trace, const struct sel
         .losses = remarks_new(),
         .counter_frames = g_hash_table_new(NULL, NULL),
         .text = g_string_chunk_new(4096),
+        .crew = selection->crew,
     };
     g_array_set_clear_func(profile->ranks, rank_profile_clear);
     *builder = (struct builder){

@@ -96,6 +96,7 @@ struct profile {
     struct node outside;        /* stands for no range, in `gpu` */
     uint64_t wall_ns;           /* summed over ranks: what percentages are of */
     GStringChunk *text;
+    const struct crew *crew; /* of its selection */
 };
 
 struct path_tally;

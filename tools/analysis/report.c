@@ -43,7 +43,15 @@ void report_destroy(struct report *report)
     g_clear_pointer(&report->launches, launches_free);
     if (report->causes)
         causes_free(report->causes, report);
+    g_clear_pointer(&report->sites, sites_free);
     profile_free(report->profile);
+}
+
+struct sites *report_sites(struct report *report)
+{
+    if (!report->sites)
+        report->sites = sites_new(report->trace, report->profile);
+    return report->sites;
 }
 
 struct cell cell_average(uint64_t sum, uint64_t count)

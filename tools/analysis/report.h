@@ -21,12 +21,16 @@ struct report {
     const char *pattern;       /* for tables that choose their rows before they make them */
     size_t top;                /* 0 unless the user gave a number */
     struct launches *launches; /* made for the first table that needs them */
+    struct sites *sites;       /* likewise */
     struct causes *causes;     /* likewise */
     struct wait_listener listener;
     bool is_by_host; /* the tables of causes name hosts in place of ranks */
 };
 
 void report_destroy(struct report *report);
+
+/* NULL after reporting an error. */
+struct sites *report_sites(struct report *report);
 
 /* How to align the times of a rank of the report's profile. It runs the analysis
  * of causes if no table has. NULL after reporting an error. */

@@ -1,8 +1,8 @@
 #include "analysis/scan.h"
 
 #include <pthread.h>
-#include <sched.h>
 
+#include "analysis/chores.h"
 #include "common/progress.h"
 
 /* Rows are handed over in pieces that stay in the first-level cache. */
@@ -179,12 +179,6 @@ static void *work(void *data)
     return NULL;
 }
 
-static int usable_cores(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : MAX_WORKERS;
-}
-
 bool scan(struct trace *trace, const struct selection *selection, const struct visitor *visitor,
           void *context)
 {
@@ -198,7 +192,7 @@ bool scan(struct trace *trace, const struct selection *selection, const struct v
     for (int i = 0; i < MAX_WORKERS; i++)
         workers[i] = (struct worker){.scan = &scan, .index = i};
     /* A login node may refuse more threads; those that did start then do the work. */
-    int wanted = MIN(usable_cores(), MAX_WORKERS);
+    int wanted = (int)MIN(usable_cores(), MAX_WORKERS);
     int count = 1;
     while (count < wanted &&
            pthread_create(&workers[count].thread, NULL, work, &workers[count]) == 0)

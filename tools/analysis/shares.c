@@ -1,18 +1,15 @@
 #include "analysis/shares.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include "analysis/errands.h"
 #include "analysis/parcel.h"
 #include "common/progress.h"
 
-/* What the leader asks for. After it come the trace's path, the frames with counters, and the
- * chosen ranks up to the share's last. */
+/* What the leader asks for. After it come the frames with counters, and the chosen ranks up to the
+ * share's last. */
 struct request {
-    uint64_t edition;
     int64_t from_ns, to_ns;
     uint64_t capture;
-    size_t path_bytes, frames;
+    size_t frames;
     size_t first, end; /* among the chosen ranks */
 };
 
@@ -32,19 +29,15 @@ static void ask(const struct builder *builder, int process, const int *ranks, si
                 size_t end)
 {
     const struct selection *selection = builder->selection;
-    g_autofree char *path = g_canonicalize_filename(builder->trace->path, NULL);
     g_autoptr(GList) frames = g_hash_table_get_keys(builder->profile->counter_frames);
-    struct request request = {builder->trace->edition,
-                              selection->from_ns,
+    struct request request = {selection->from_ns,
                               selection->to_ns,
                               selection->capture,
-                              strlen(path) + 1,
                               g_list_length(frames),
                               first,
                               end};
-    g_autoptr(GString) parcel = g_string_new(NULL);
+    g_autoptr(GString) parcel = errand_new(ERRAND_SCAN, builder->trace);
     PUT(parcel, request);
-    put_bytes(parcel, path, request.path_bytes);
     for (const GList *frame = frames; frame; frame = frame->next)
         PUT(parcel, frame->data);
     put_bytes(parcel, ranks, end * sizeof *ranks);
@@ -94,69 +87,35 @@ bool shares_scan(struct builder *builder)
     return ok;
 }
 
-void shares_dismiss(const struct crew *crew)
-{
-    for (int process = 1; process < crew->size; process++)
-        crew->send(process, &(GString){0});
-}
-
 /* The others */
 
-static void scan_share(GString *answer, struct trace *trace, const struct request *request,
-                       const char *at)
+void shares_answer(GString *answer, struct trace *trace, const char *at)
 {
+    struct request request;
+    TAKE(&at, request);
     struct selection selection = WHOLE_RUN;
-    selection.from_ns = request->from_ns;
-    selection.to_ns = request->to_ns;
-    selection.capture = request->capture;
+    selection.from_ns = request.from_ns;
+    selection.to_ns = request.to_ns;
+    selection.capture = request.capture;
     struct builder builder;
     builder_init(&builder, trace, &selection, NULL);
-    for (size_t i = 0; i < request->frames; i++) {
+    for (size_t i = 0; i < request.frames; i++) {
         void *frame;
         TAKE(&at, frame);
         g_hash_table_add(builder.profile->counter_frames, frame);
     }
-    g_autofree int *ranks = g_memdup2(at, request->end * sizeof *ranks);
+    g_autofree int *ranks = g_memdup2(at, request.end * sizeof *ranks);
 
     /* A rank's clock takes its origin from the first rank that shares it. The sums depend on that
      * only where they are cut to a stretch of time. */
-    bool is_cut = request->from_ns != INT64_MIN || request->to_ns != INT64_MAX;
-    bool ok = !is_cut || scan_some(&builder, ranks, request->first, true);
+    bool is_cut = request.from_ns != INT64_MIN || request.to_ns != INT64_MAX;
+    bool ok = !is_cut || scan_some(&builder, ranks, request.first, true);
     g_autoptr(GPtrArray) parcels = builder.parcels = g_ptr_array_new_with_free_func(parcel_free);
-    ok = ok && scan_some(&builder, ranks + request->first, request->end - request->first, false);
+    ok = ok && scan_some(&builder, ranks + request.first, request.end - request.first, false);
     struct profile *profile = builder_finish(&builder);
     for (size_t i = 0; ok && i < parcels->len; i++)
         put_bytes(answer, ((GString *)parcels->pdata[i])->str, ((GString *)parcels->pdata[i])->len);
     if (ok)
         parcel_put_durations(answer, profile);
     profile_free(profile);
-}
-
-/* Stays empty on any trouble, about which nothing is said: the leader will come to it too. */
-static void answer_quietly(GString *answer, const char *at)
-{
-    int spoken = dup(STDERR_FILENO);
-    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-    dup2(nowhere, STDERR_FILENO);
-    struct request request;
-    TAKE(&at, request);
-    struct trace *trace = trace_open(at);
-    if (trace && trace->edition == request.edition)
-        scan_share(answer, trace, &request, at + request.path_bytes);
-    g_clear_pointer(&trace, trace_close);
-    dup2(spoken, STDERR_FILENO);
-    close(nowhere);
-    close(spoken);
-}
-
-void shares_serve(const struct crew *crew)
-{
-    for (;;) {
-        g_autoptr(GString) request = crew->receive(0);
-        if (request->len == 0)
-            return;
-        g_autoptr(GString) answer = g_string_new(NULL);
-        answer_quietly(answer, request->str);
-        crew->send(0, answer);
-    }
 }

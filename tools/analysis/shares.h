@@ -7,6 +7,5 @@
 /* The leader's side. It scans itself whatever share another process could not. */
 bool shares_scan(struct builder *builder);
 
-/* The others' side. Returns once the leader has called shares_dismiss. */
-void shares_serve(const struct crew *crew);
-void shares_dismiss(const struct crew *crew);
+/* Another process's side of ERRAND_SCAN. The answer stays empty on any trouble. */
+void shares_answer(GString *answer, struct trace *trace, const char *at);

@@ -1,5 +1,7 @@
 #include "analysis/stream.h"
 
+#include <pthread.h>
+
 enum {
     /* What is kept, at first, of a batch that is due early: for a long range, or a quiet thread. */
     EARLY_ROWS = 1024,
@@ -17,6 +19,17 @@ struct part {
     char *rows;
     const char *next, *end;
 };
+
+static pthread_mutex_t store_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void close_group(struct stream *stream)
+{
+    if (!stream->group)
+        return;
+    pthread_mutex_lock(&store_lock);
+    g_clear_pointer(&stream->group, group_close);
+    pthread_mutex_unlock(&store_lock);
+}
 
 static struct ordering ordering_of(const struct stream *stream)
 {
@@ -68,7 +81,9 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
     };
     if (!rank->has_events[table])
         return;
+    pthread_mutex_lock(&store_lock);
     stream->has_failed = !(stream->group = group_open_for(trace, rank->process.rank, table));
+    pthread_mutex_unlock(&store_lock);
     if (stream->has_failed)
         return;
     stream->parts = g_sequence_new(free_part);
@@ -84,14 +99,17 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
 void stream_close(struct stream *stream)
 {
     g_clear_pointer(&stream->parts, g_sequence_free);
-    g_clear_pointer(&stream->group, group_close);
+    close_group(stream);
     stream->next = stream->end = NULL;
 }
 
 static bool fetch(struct stream *stream, struct part *part)
 {
     struct loading loading = {.rank = stream->rank, .by = ordering_of(stream)};
-    if (group_fetch(stream->group, stream->table, part->batch, &loading.batch))
+    pthread_mutex_lock(&store_lock);
+    bool ok = group_fetch(stream->group, stream->table, part->batch, &loading.batch);
+    pthread_mutex_unlock(&store_lock);
+    if (ok)
         part->loading = g_memdup2(&loading, sizeof loading);
     else
         batch_destroy(&loading.batch);
@@ -135,7 +153,7 @@ static void load(struct stream *stream, GSequenceIter *at)
                              .first = part->first + count,
                          });
     else if (++stream->whole_batches == group_batches(stream->group, stream->table))
-        g_clear_pointer(&stream->group, group_close);
+        close_group(stream);
 }
 
 static void load_ahead(struct stream *stream, GSequenceIter *at)
@@ -236,10 +254,12 @@ bool rank_read(struct trace *trace, const struct rank_profile *rank,
                struct definitions *definitions, const enum table_id *tables)
 {
     definitions_init(definitions);
+    pthread_mutex_lock(&store_lock);
     struct group *group = group_open_for(trace, rank->process.rank, TABLE_COUNT);
     bool ok = group;
     for (; ok && *tables != TABLE_COUNT; tables++)
         ok = group_read(group, *tables, definitions);
     g_clear_pointer(&group, group_close);
+    pthread_mutex_unlock(&store_lock);
     return ok;
 }

@@ -1,5 +1,6 @@
 /* One table of one rank, row by row in order of time, in bounded memory. Times count from the run's
- * start. Batches are sorted one by one and merged; the rank's landmarks say when each is due. */
+ * start. Batches are sorted one by one and merged; the rank's landmarks say when each is due.
+ * Threads may each follow a stream, while nothing else reads the trace. */
 #pragma once
 
 #include "analysis/loading.h"

@@ -95,16 +95,16 @@ struct archer {
     void *data;
 };
 
-static bool is_in_capture(const struct job *job, const struct moment *call)
+static bool is_in_capture(const struct job *job, const struct message_end *call)
 {
     const struct host_clock *clock = clock_of(job->clocks, call->rank);
-    int64_t own_ns = (int64_t)((double)(call->ns - clock->offset_ns) / (1 + clock->drift));
+    int64_t own_ns = clock_own_ns(clock, call->ns);
     struct view view = profile_rank(job->report->profile, call->rank)->view;
     view.untimed = view.unrecorded;
     return view_time_ns(&view, own_ns, own_ns + 1) > 0;
 }
 
-static struct arrow_end end_at(const struct job *job, const struct moment *call, int64_t ns)
+static struct arrow_end end_at(const struct job *job, const struct message_end *call, int64_t ns)
 {
     return (struct arrow_end){profile_rank(job->report->profile, call->rank)->process.rank,
                               call->thread, ns + job->shift_ns};

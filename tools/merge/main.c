@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "analysis/shares.h"
+#include "analysis/errands.h"
 #include "common/progress.h"
 #include "merge/launch.h"
 #include "merge/reports.h"
@@ -85,10 +85,10 @@ static bool take_part(struct options *options, char **argv)
         return launch.is_spare || merge(options);
     bool ok = true;
     if (crew->self > 0) {
-        shares_serve(crew);
+        errands_serve(crew);
     } else {
         ok = merge(options);
-        shares_dismiss(crew);
+        errands_end(crew);
     }
     crew->leave();
     return ok;

@@ -26,6 +26,9 @@ bool reports_open(struct reports *reports, const struct options *options)
         g_clear_pointer(&reports->survey, survey_free);
         return false;
     }
+    if (report->profile->wall_ns == 0 &&
+        (input.selection.from_ns != INT64_MIN || input.selection.to_ns != INT64_MAX))
+        message("%s has nothing in the ranks and the time that were chosen", options->path);
     report->pattern = printing->arrangement.pattern;
     report->top = printing->top_is_given ? printing->arrangement.top : 0;
     report->is_by_host = options->is_by_host;

@@ -49,8 +49,8 @@ void definitions_pack(const struct definitions *definitions, GString *out)
             g_string_set_size(out, out->len + head.bytes);
             definition_encode(table, row, out->str + out->len - head.bytes);
         }
-    g_string_append_len(out, (const char *)&(struct packed_row){TABLE_COUNT, 0},
-                        sizeof(struct packed_row));
+    struct packed_row end = {TABLE_COUNT, 0};
+    g_string_append_len(out, (const char *)&end, sizeof end);
 }
 
 void definitions_unpack(struct definitions *definitions, const char **at)

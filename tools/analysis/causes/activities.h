@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/causes/containers.h"
-#include "analysis/causes/sites.h"
+#include "analysis/sites.h"
 
 enum activity_kind {
     ACTIVITY_HIDDEN,  /* start-up, shut-down, and whatever the report leaves out */

@@ -3,7 +3,10 @@
 enum {
     /* A shorter wait is put down to what the late one did last. */
     COMPARED_NS = 2000,
+    /* A comparison may take some steps, and more as long as all stay in proportion to the trail. */
     FREE_STEPS = 32,
+    ALLOWANCE_STEPS = 1 << 20,
+    ALLOWANCE_PER_STEP = 2,
     MAX_STEPS = 1 << 16,
     /* An excess smaller than this part of the largest is taken for noise. */
     NOISE_DIVISOR = 16,
@@ -17,24 +20,24 @@ struct excess {
     bool is_touched;
 };
 
-ALWAYS_INLINE void add_wait(struct causes *causes, const struct interval *interval, uint32_t cause,
-                            uint32_t cause_rank, int64_t ns)
+ALWAYS_INLINE void add_wait(struct causes *causes, const struct trail *trail,
+                            const struct wait *wait, struct deed cause, int64_t ns)
 {
-    const struct wait *wait = &interval->wait;
-    const struct rank_sums *waiter = &causes->ranks[interval->start.rank];
+    const struct activities *activities = &causes->activities;
+    struct deed waiter = trail_deed(trail, wait->from.deed);
     struct wait_sum *sum = wait_sum_add(
         &causes->waits,
         &(struct wait_sum){
             .kind = wait->kind,
-            .place = waiter->places[interval->start.path].activity,
-            .late_place = causes->ranks[wait->until.rank].places[wait->until.path].activity,
-            .cause = activity_at(&causes->activities, cause),
-            .cause_rank = cause_rank,
+            .place = activity_at(activities, waiter.activity),
+            .late_place = activity_at(activities, trail_deed(trail, wait->until.deed).activity),
+            .cause = activity_at(activities, cause.activity),
+            .cause_rank = cause.rank,
             .count = 1,
             .ns = (uint64_t)ns,
             .longest_ns = (uint64_t)ns,
         });
-    rank_set_add(&sum->waiters, (uint32_t)waiter->rank->process.rank);
+    rank_set_add(&sum->waiters, causes->ranks[waiter.rank].world_rank);
 }
 
 static struct excess *touch(struct comparison *comparison, size_t *count, uint32_t activity)
@@ -57,17 +60,19 @@ static void vote(struct excess *excess, uint32_t rank, int64_t ns)
 }
 
 /* Walks both chains back, level in time, until they meet. Returns how many activities it met. */
-static size_t compare(const struct causes *causes, const struct trail *trail,
-                      struct comparison *comparison, struct moment late, struct moment early)
+static size_t compare(const struct trail *trail, struct comparison *comparison, struct moment late,
+                      struct moment early)
 {
     size_t count = 0;
-    uint64_t allowed = FREE_STEPS + MIN(comparison->allowance, MAX_STEPS);
+    uint64_t allowance =
+        ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * (trail->dropped + trail->count) - comparison->taken;
+    uint64_t allowed = FREE_STEPS + MIN(allowance, MAX_STEPS);
     uint64_t taken = 0;
     for (; late.token != early.token && taken < allowed; taken++) {
         bool is_late = !early.token || (late.token && late.ns >= early.ns);
         struct moment *at = is_late ? &late : &early;
         const struct step *step = &trail->steps[at->token];
-        struct deed deed = deed_at(causes, step->deed);
+        struct deed deed = trail_deed(trail, step->deed);
         struct excess *excess = touch(comparison, &count, deed.activity);
         excess->ns += is_late ? step->ns : -step->ns;
         if (is_late)
@@ -75,7 +80,7 @@ static size_t compare(const struct causes *causes, const struct trail *trail,
         at->ns -= step->ns;
         at->token = step->before;
     }
-    comparison->allowance -= MIN(comparison->allowance, taken);
+    comparison->taken += MIN(allowance, taken);
     return count;
 }
 
@@ -91,12 +96,11 @@ static void make_room(struct comparison *comparison, size_t activities)
 
 /* Returns the main cause, and takes the others' shares off `ns`. */
 NOINLINE static struct deed share_out(struct causes *causes, const struct trail *trail,
-                                      struct comparison *comparison,
-                                      const struct interval *interval, struct deed main,
-                                      int64_t *ns)
+                                      struct comparison *comparison, const struct wait *wait,
+                                      struct deed main, int64_t *ns)
 {
     make_room(comparison, causes->activities.all->len);
-    size_t count = compare(causes, trail, comparison, interval->wait.until, interval->wait.from);
+    size_t count = compare(trail, comparison, wait->until, wait->from);
     struct excess *all = comparison->by_activity;
     int64_t largest_ns = 0;
     for (size_t i = 0; i < count; i++) {
@@ -119,19 +123,20 @@ NOINLINE static struct deed share_out(struct causes *causes, const struct trail 
         if (activity == main.activity || all[activity].ns == 0)
             continue;
         int64_t share_ns = (int64_t)(whole_ns * ((double)all[activity].ns / total_ns));
-        add_wait(causes, interval, activity, all[activity].rank, share_ns);
+        add_wait(causes, trail, wait, (struct deed){activity, all[activity].rank}, share_ns);
         *ns -= share_ns;
     }
     return main;
 }
 
 void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
-           const struct interval *interval, int64_t ns)
+           const struct wait *wait, int64_t ns)
 {
-    const struct moment *late = &interval->wait.until;
-    struct deed main = late->token ? deed_at(causes, trail->steps[late->token].deed)
-                                   : (struct deed){ACTIVITY_HIDDEN, late->rank};
+    const struct moment *late = &wait->until;
+    struct deed main = late->token
+                           ? trail_deed(trail, trail->steps[late->token].deed)
+                           : (struct deed){ACTIVITY_HIDDEN, trail_deed(trail, late->deed).rank};
     if (ns >= COMPARED_NS)
-        main = share_out(causes, trail, comparison, interval, main, &ns);
-    add_wait(causes, interval, main.activity, main.rank, ns);
+        main = share_out(causes, trail, comparison, wait, main, &ns);
+    add_wait(causes, trail, wait, main, ns);
 }

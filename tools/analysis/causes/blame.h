@@ -11,9 +11,9 @@ struct comparison {
     struct excess *by_activity;
     uint32_t *touched;
     size_t capacity;
-    uint64_t allowance; /* how many steps it may yet take, beyond a few for each wait */
+    uint64_t taken; /* steps, of its allowance */
 };
 
-/* Adds `ns`, the part of the interval's wait that is in view, to the sums of `causes`. */
+/* Adds `ns`, the part of the wait that is in view, to the sums of `causes`. */
 void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
-           const struct interval *interval, int64_t ns);
+           const struct wait *wait, int64_t ns);

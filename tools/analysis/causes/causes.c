@@ -4,12 +4,6 @@
 
 #include "analysis/loading.h"
 
-uint32_t deed_new(struct causes *causes, uint32_t activity, uint32_t rank)
-{
-    g_array_append_vals(causes->deeds, &(struct deed){activity, rank}, 1);
-    return causes->deeds->len - 1;
-}
-
 static void add_rank(struct causes *causes, const struct report *report, uint32_t index,
                      uint32_t *reported)
 {
@@ -18,17 +12,15 @@ static void add_rank(struct causes *causes, const struct report *report, uint32_
     *sums = (struct rank_sums){.rank = rank,
                                .clock = clock_of(causes->clocks, index),
                                .report_index = NOT_REPORTED,
+                               .world_rank = (uint32_t)rank->process.rank,
                                .places = g_new0(struct place, rank->nodes->len)};
     if (selection_has_rank(&report->selection, rank->process.rank))
         causes->job_indices[sums->report_index = (*reported)++] = index;
-    sums->first_deed = deed_new(causes, ACTIVITY_HIDDEN, index);
-    deed_new(causes, ACTIVITY_QUEUE, index);
     for (uint32_t path = 1; path < rank->nodes->len; path++) {
         struct place *place = &sums->places[path];
         place->site = site_of(causes->sites, index, path);
         place->activity =
             activity_of_node(&causes->activities, rank->nodes->pdata[path], place->site);
-        place->deed = deed_new(causes, place->activity->index, index);
     }
     causes->has_mpi |= rank->has_events[TABLE_MPI];
     causes->has_nccl |= rank->has_events[TABLE_NCCL];
@@ -84,8 +76,11 @@ static bool analyse(struct causes *causes, struct report *report)
     causes->job = report->profile->ranks->len == report->trace->ranks->len
                       ? report->profile
                       : profile_build(report->trace, &all_ranks, NULL);
-    if (!causes->job || !(causes->clocks = clocks_align(report->trace, causes->job)) ||
-        !(causes->sites = sites_new(report->trace, causes->job)))
+    if (!causes->job || !(causes->clocks = clocks_align(report->trace, causes->job)))
+        return false;
+    causes->sites = causes->job == report->profile ? report_sites(report)
+                                                   : sites_new(report->trace, causes->job);
+    if (!causes->sites)
         return false;
     causes->rank_count = causes->job->ranks->len;
     causes->ranks = g_new(struct rank_sums, causes->rank_count);
@@ -105,7 +100,6 @@ const struct causes *causes_of(struct report *report)
 {
     if (!report->causes) {
         report->causes = g_new0(struct causes, 1);
-        report->causes->deeds = g_array_new(false, false, sizeof(struct deed));
         activities_init(&report->causes->activities);
         report->causes->has_failed = !analyse(report->causes, report);
     }
@@ -142,12 +136,12 @@ void causes_free(struct causes *causes, const struct report *report)
     map_destroy(&causes->waits, wait_sum_free);
     map_destroy(&causes->critical_path, g_free);
     map_destroy(&causes->pairs, g_free);
-    g_array_unref(causes->deeds);
     activities_destroy(&causes->activities);
-    g_clear_pointer(&causes->sites, sites_free);
     g_clear_pointer(&causes->clocks, clocks_free);
-    if (causes->job && causes->job != report->profile)
+    if (causes->job && causes->job != report->profile) {
+        g_clear_pointer(&causes->sites, sites_free);
         profile_free(causes->job);
+    }
     g_free(causes->sizes);
     g_free(causes->ranks);
     g_free(causes->job_indices);

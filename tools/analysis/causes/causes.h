@@ -5,14 +5,9 @@
 #include "analysis/causes/activities.h"
 #include "analysis/causes/rank_set.h"
 #include "analysis/causes/replay.h"
-#include "analysis/cover.h"
 #include "analysis/report.h"
 
 #define NOT_REPORTED UINT32_MAX
-
-enum {
-    SIZE_CLASSES = 64 /* by the number of bits in a size */
-};
 
 /* Waits at one place that one rank's activity is to blame for. */
 struct wait_sum {
@@ -47,58 +42,25 @@ ALWAYS_INLINE struct wait_sum *wait_sum_add(struct map *map, const struct wait_s
 
 void wait_sum_free(void *sum);
 
-/* An activity of one rank. */
-struct deed {
-    uint32_t activity, rank;
-};
-
 struct path_sum {
     struct link link; /* by activity and rank */
     uint64_t ns;
 };
 
-struct traffic {
-    uint64_t messages, bytes;
-};
-
-struct pair_sum {
-    struct link link; /* by the world ranks of sender and receiver */
-    struct traffic traffic;
-};
-
 /* One of a rank's paths. */
 struct place {
     struct activity *activity;
-    uint32_t deed;
-    /* What was last looked up from here: the work that leads here from another call. */
-    uint32_t last_between;
-    const struct site *last_site;
     const struct site *site;
-    struct traffic *sizes;
-    struct pair_sum *last_pair; /* that it sent to */
-    /* Of an MPI call: its waits, and the rest of its time in the working life. */
+    /* Of an MPI call: its waits, and all its time in the working life. */
     uint64_t wait_ns, working_ns;
-    /* Of a range: the step that its time goes into while a lane's stretch lasts. */
-    uint64_t stretch;
-    uint32_t step;
-};
-
-/* How a rank spends its time, in the whole run or in one top-level range. */
-struct usage {
-    struct link link; /* see usage_key */
-    uint64_t ns, mpi_ns, gpu_wait_ns;
-    uint32_t threads; /* that those are summed over */
-    bool is_active;   /* those threads call MPI, or wait for a GPU */
-    struct cover compute, gpu_busy;
 };
 
 struct rank_sums {
     const struct rank_profile *rank;
     const struct host_clock *clock;
     uint32_t report_index; /* or NOT_REPORTED */
-    uint32_t first_on_host;
+    uint32_t world_rank, first_on_host;
     struct place *places; /* by path */
-    uint32_t first_deed;  /* ACTIVITY_HIDDEN; then ACTIVITY_QUEUE, and one for each path */
     struct map usages;
     uint64_t wait_ns, critical_ns;
     struct match_counts counts[MATCH_KINDS];
@@ -109,13 +71,13 @@ struct causes {
     struct clocks *clocks;
     struct sites *sites;
     struct activities activities;
-    GArray *deeds;
     struct rank_sums *ranks;
     size_t rank_count, host_count;
     uint32_t *job_indices; /* by index in the report's profile */
     bool has_mpi, has_gpus, has_nccl;
 
-    struct map waits, critical_path, pairs;
+    struct map waits, critical_path;
+    struct map pairs;       /* struct pair_sum, by the world ranks of sender and receiver */
     uint64_t critical_ns;   /* of all ranks */
     struct traffic **sizes; /* by entry and size class; NULL for an entry with none */
     bool has_failed;
@@ -135,18 +97,6 @@ static inline const struct process_row *process_of(const struct causes *causes, 
 
 /* Of a world rank; NOT_REPORTED if it left no trace. */
 uint32_t job_index_of(const struct causes *causes, int rank);
-
-uint32_t deed_new(struct causes *causes, uint32_t activity, uint32_t rank);
-
-static inline struct deed deed_at(const struct causes *causes, uint32_t index)
-{
-    return g_array_index(causes->deeds, struct deed, index);
-}
-
-static inline struct key usage_key(const struct node *range)
-{
-    return range ? (struct key){1, range->index} : (struct key){0, 0};
-}
 
 /* observe.c. False after reporting an error. */
 bool causes_observe(struct causes *causes, struct report *report);

@@ -2,213 +2,199 @@
 #include "analysis/causes/channels.h"
 
 enum {
-    MIN_CHANNEL_LIMIT = 4096,
-    /* How far a thread's message is sought among those that others posted at the same time. */
-    MAX_CONCURRENT = 256,
+    /* How far a thread's message is sought among those that others sent at the same time. */
+    MAX_CONCURRENT = 256
 };
 
-static bool free_if_idle(void *object, void *unused)
+static struct channel *channel_of(struct link *link)
 {
-    (void)unused;
-    struct channel *channel = object;
-    bool is_idle = !channel->first && !channel->is_closed;
-    if (is_idle)
-        g_free(channel);
-    return is_idle;
+    return (struct channel *)((char *)link - offsetof(struct channel, link));
 }
 
-/* A program may use each tag once, so idle channels do not stay. */
-struct channel *channel_add(struct replay *replay, struct key key)
+static struct channel *find_channel(struct replay *replay, const struct player *player,
+                                    const struct route_cue *cue)
 {
-    if (replay->channels.count >= replay->channel_limit) {
-        map_sweep(&replay->channels, free_if_idle, NULL);
-        replay->channel_limit =
-            2 * replay->channels.count + MIN_CHANNEL_LIMIT + 64 * (size_t)replay->player_count;
-    }
-    return map_obtain(&replay->channels, key, sizeof(struct channel));
+    struct envelope envelope = cue->envelope;
+    const struct membership *own =
+        membership_of(replay->communicators, player->index, envelope.comm);
+    if (!own || !own->comm || envelope.tag < 0)
+        return NULL;
+    uint32_t other = replay->index_of[world_rank(own, envelope.peer) + 1];
+    if (other == NO_RANK)
+        return NULL;
+    uint32_t sender = cue->side == SENDING ? player->index : other;
+    uint32_t receiver = cue->side == SENDING ? other : player->index;
+    struct key key = {PAIR(own->comm->index, envelope.tag), PAIR(sender, receiver)};
+    struct link *link = map_find(&replay->channels, key);
+    if (link)
+        return channel_of(link);
+    struct channel *channel = pool_take(&replay->channel_pool, sizeof *channel);
+    *channel = (struct channel){
+        .ranks = {sender, receiver},
+        .has_threads = player->has_threads || replay->players[other].has_threads,
+    };
+    map_add(&replay->channels, &channel->link, key);
+    return channel;
 }
 
-void channel_spoil(struct replay *replay, struct key key)
+static void count_matches(struct replay *replay, const struct channel *channel)
 {
-    struct channel *channel = find_channel(replay, key);
-    channel->is_spoilt = channel->is_closed = true;
-    while (channel->first)
-        dequeue(replay, channel, OP_LOST);
+    replay->players[channel->ranks[SENDING]].counts[MATCH_SEND].matched += channel->matched;
+    replay->players[channel->ranks[RECEIVING]].counts[MATCH_RECEIVE].matched += channel->matched;
 }
 
-static GBytes *doubt_new(uint32_t comm, int32_t peer, int32_t tag)
+void channel_drop(struct replay *replay, struct channel *channel)
 {
-    return g_bytes_new(&(struct envelope){comm, peer, tag}, sizeof(struct envelope));
-}
-
-void channel_doubt(struct replay *replay, struct player *player, bool is_send,
-                   struct envelope envelope)
-{
-    struct key key;
-    if (is_send) {
-        if (channel_key(replay, player, true, envelope, &key))
-            channel_spoil(replay, key);
+    if (channel->is_closed)
         return;
-    }
-    if (!player->doubts)
-        player->doubts =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_hash_table_add(player->doubts, doubt_new(envelope.comm, envelope.peer, envelope.tag));
+    count_matches(replay, channel);
+    map_take(&replay->channels, channel->link.key);
+    pool_give(&replay->channel_pool, channel);
 }
 
-static bool is_doubted(const struct player *player, struct envelope envelope)
+void channels_close(struct replay *replay)
 {
-    for (int wild = 0; wild < 4; wild++) {
-        g_autoptr(GBytes) doubt = doubt_new(envelope.comm, wild & 1 ? PEER_ANY : envelope.peer,
-                                            wild & 2 ? TAG_ANY : envelope.tag);
-        if (g_hash_table_contains(player->doubts, doubt))
-            return true;
-    }
-    return false;
+    g_autoptr(GPtrArray) links = map_list(&replay->channels);
+    for (size_t i = 0; i < links->len; i++)
+        count_matches(replay, channel_of(links->pdata[i]));
 }
 
-void channel_check_doubts(struct replay *replay, const struct player *player,
-                          struct channel *channel, struct envelope envelope)
+void route_open(struct replay *replay, struct player *player, const struct route_cue *cue)
 {
-    if (!is_doubted(player, envelope))
+    struct channel *channel = find_channel(replay, player, cue);
+    if (channel)
+        channel->holders++;
+    if (cue->route == player->route_count) {
+        if ((cue->route & (cue->route - 1)) == 0)
+            player->routes = g_renew(struct channel *, player->routes, 2U * cue->route + 1);
+        player->routes[player->route_count++] = NULL;
+    }
+    struct channel *old = player->routes[cue->route];
+    player->routes[cue->route] = channel;
+    if (old && --old->holders == 0)
+        channel_drop(replay, old);
+    if (!channel || !(cue->flags & IS_DOUBTED))
         return;
     /* The receives that are queued came before the doubt, and keep their places. */
     channel->is_closed = true;
-    if (has_partner(channel, OP_RECEIVE))
-        channel_spoil(replay, channel->link.key);
+    if (has_partner(channel, RECEIVING))
+        channel_spoil(replay, channel);
+}
+
+void channel_spoil(struct replay *replay, struct channel *channel)
+{
+    channel->is_spoilt = channel->is_closed = true;
+    while (channel->first)
+        transfer_release(replay, dequeue(replay, channel, TRANSFER_LOST));
 }
 
 int64_t channel_pass_over(struct replay *replay, struct channel *channel, int64_t count)
 {
-    struct operation *first = channel->first;
-    int64_t places = first->state == OP_GHOST ? MIN(first->own.bytes, count) : 1;
-    if (first->state != OP_GHOST || (first->own.bytes -= places) == 0)
-        dequeue(replay, channel, OP_LOST);
+    struct transfer *first = channel->first;
+    int64_t places = first->state == TRANSFER_GHOST ? MIN(first->bytes, count) : 1;
+    if (first->state != TRANSFER_GHOST || (first->bytes -= places) == 0)
+        transfer_release(replay, dequeue(replay, channel, TRANSFER_LOST));
     return places;
 }
 
-void channel_skip(struct replay *replay, struct player *player, enum operation_kind kind,
-                  struct envelope envelope, int64_t count)
+void channel_skip(struct replay *replay, struct channel *channel, enum side side, int64_t count)
 {
-    struct channel *channel = open_channel(replay, player, kind, envelope);
-    while (channel && count > 0 && has_partner(channel, kind))
-        count -= channel_pass_over(replay, channel, count);
-    if (!channel || count <= 0 || !may_get_partner(replay, channel, kind))
+    if (!is_open(channel, side))
         return;
-    struct operation *ghost = pool_take(&replay->operations, sizeof *ghost);
-    *ghost = (struct operation){
-        .kind = kind, .state = OP_GHOST, .is_abandoned = true, .is_uncertain = true};
-    ghost->own.bytes = count;
-    enqueue(channel, ghost);
+    while (count > 0 && has_partner(channel, side))
+        count -= channel_pass_over(replay, channel, count);
+    if (count <= 0 || !may_get_partner(replay, channel, side))
+        return;
+    struct transfer *ghost = enqueue(replay, channel, side, true);
+    ghost->state = TRANSFER_GHOST;
+    ghost->holders = 0;
+    ghost->bytes = count;
 }
 
-/* What another thread of the player awaits, if that is a receive from the same channel. */
-static struct operation *rival_at(const struct player *player, size_t position,
-                                  const struct operation *own)
+static void swap_sends(struct transfer *a, struct transfer *b)
 {
-    struct operation *other = ((struct task *)player->agenda.items[position].object)->awaited;
-    return other && other != own && other->kind == OP_RECEIVE &&
-                   key_equal(other->channel, own->channel)
-               ? other
-               : NULL;
-}
-
-/* Without clocks to tell by, such receives are not trusted. */
-static void mark_rivals(const struct player *player, struct operation *own)
-{
-    for (size_t i = 0; i < MIN(player->agenda.count, MAX_CONCURRENT); i++) {
-        struct operation *other = rival_at(player, i, own);
-        if (other)
-            other->is_uncertain = own->is_uncertain = true;
-    }
+    const struct transfer kept = *a;
+    a->posted[SENDING] = b->posted[SENDING];
+    a->bytes = b->bytes;
+    a->call_end_ns = b->call_end_ns;
+    a->thread = b->thread;
+    b->posted[SENDING] = kept.posted[SENDING];
+    b->bytes = kept.bytes;
+    b->call_end_ns = kept.call_end_ns;
+    b->thread = kept.thread;
 }
 
 /* Threads that post at the same time do so in an order that the trace does not show. So a receive
  * whose send does not fit it trades places with another thread's, or trades its send. */
-static void trade_places(struct replay *replay, struct player *player, struct task *task)
+static void trade_places(struct player *player, const struct cue *cue)
 {
-    struct operation *own = task->awaited;
-    for (size_t i = 0; i < MIN(player->agenda.count, MAX_CONCURRENT); i++) {
-        struct operation *other = rival_at(player, i, own);
-        if (!other || !fits(task, own->own.bytes, other))
-            continue;
-        const struct operation kept = *own;
-        own->own.bytes = other->own.bytes;
-        own->next_awaited = other->next_awaited;
-        other->own.bytes = kept.own.bytes;
-        other->next_awaited = kept.next_awaited;
-        task->awaited = other;
-        ((struct task *)player->agenda.items[i].object)->awaited = own;
-        return;
-    }
-    if (own->state != OP_PAIRED)
-        return;
-    struct operation *send = find_channel(replay, own->channel)->first;
-    for (int i = 0; send && send->kind == OP_SEND && i < MAX_CONCURRENT; i++) {
-        if (!send->is_uncertain && send->own.bytes == own->own.bytes &&
-            send->own.posted.ns <= own->other.posted_end_ns &&
-            send->own.posted.thread != own->other.posted.thread) {
-            struct end wrong = own->other;
-            own->other = send->own;
-            send->own = wrong;
+    struct transfer *own = player->slots[cue->index];
+    for (const struct cue *rival = cue + 1; rival <= cue + cue->small; rival++) {
+        struct transfer *other = player->slots[rival->index];
+        if (other && fits(player, cue->value, other)) {
+            player->slots[cue->index] = other;
+            player->slots[rival->index] = own;
             return;
         }
-        send = send->next_queued;
     }
+    if (own->state != TRANSFER_PAIRED || !has_partner(own->channel, RECEIVING))
+        return;
+    struct transfer *send = own->channel->first;
+    for (int i = 0; send && i < MAX_CONCURRENT; i++, send = send->next)
+        if (!send->is_uncertain && send->bytes == cue->value &&
+            send->posted[SENDING].ns <= own->call_end_ns && send->thread != own->thread) {
+            swap_sends(own, send);
+            return;
+        }
 }
 
-bool channel_has_threads(const struct replay *replay, struct key channel)
+enum readiness receive_readiness(const struct replay *replay, struct player *player,
+                                 const struct cue *cue)
 {
-    return replay->players[sender_of(channel)].has_threads ||
-           replay->players[receiver_of(channel)].has_threads;
-}
-
-/* The send that a probe found, if it has been posted. */
-static const struct end *probed_send(struct replay *replay, const struct operation *probe)
-{
-    if (probe->probed)
-        return probe->probed->state == OP_PAIRED ? &probe->probed->other : NULL;
-    const struct channel *channel = find_channel(replay, probe->channel);
-    return has_partner(channel, OP_RECEIVE) && !channel->first->is_uncertain ? &channel->first->own
-                                                                             : NULL;
-}
-
-enum readiness receive_readiness(struct replay *replay, struct player *player, struct task *task)
-{
-    const struct operation *operation = task->awaited;
-    if (unlikely(operation->kind == OP_PROBE))
-        return probed_send(replay, operation) ? READY : READY_IN_TURN;
-    if (unlikely(player->has_threads) && !replay_has_clocks(replay))
-        mark_rivals(player, task->awaited);
-    if (operation->state == OP_LOST || likely(fits(task, operation->own.bytes, operation)))
+    struct transfer *own = player->slots[cue->index];
+    /* Without clocks to tell by, the receives of rivals are not trusted. */
+    for (size_t i = 1; i <= cue->small && !replay_has_clocks(replay); i++) {
+        struct transfer *other = player->slots[cue[i].index];
+        if (other)
+            other->is_uncertain = own->is_uncertain = true;
+    }
+    if (own->state == TRANSFER_LOST || fits(player, cue->value, own))
         return READY;
-    if (channel_has_threads(replay, operation->channel) && replay_has_clocks(replay)) {
-        trade_places(replay, player, task);
-        operation = task->awaited;
-        if (operation->state == OP_PAIRED && !fits(task, operation->own.bytes, operation))
+    if (own->channel->has_threads && replay_has_clocks(replay)) {
+        trade_places(player, cue);
+        own = player->slots[cue->index];
+        if (own->state == TRANSFER_PAIRED && !fits(player, cue->value, own))
             return READY_IN_TURN;
     }
-    return operation->state == OP_QUEUED ? NOT_READY : READY;
+    return own->state == TRANSFER_QUEUED ? NOT_READY : READY;
 }
 
-void probe_finish(struct replay *replay, struct task *task, const struct operation *probe)
+const struct moment *probed_send(const struct player *player, const struct cue *cue)
 {
-    const struct end *send = probed_send(replay, probe);
-    if (send)
-        task_waited(task, WAIT_LATE_SENDER, &send->posted);
+    if (cue->kind == CUE_AWAIT_MATCH) {
+        const struct transfer *matched = player->slots[cue->index];
+        return matched && matched->state == TRANSFER_PAIRED ? &matched->posted[SENDING] : NULL;
+    }
+    const struct channel *channel = player->routes[cue->small];
+    return channel && has_partner(channel, RECEIVING) && !channel->first->is_uncertain
+               ? &channel->first->posted[SENDING]
+               : NULL;
 }
 
-void receive_settle(struct replay *replay, const struct operation *receive)
+void receive_settle(struct replay *replay, const struct transfer *transfer,
+                    const struct send_cue *send)
 {
-    const struct end *own = &receive->own;
-    const struct end *send = &receive->other;
-    if (receive->is_freed)
-        replay->players[own->posted.rank].counts[MATCH_RECEIVE].seen++;
-    else if (!sizes_agree(own->bytes, send))
+    struct channel *channel = transfer->channel;
+    if (transfer->is_freed)
+        replay->players[channel->ranks[RECEIVING]].counts[MATCH_RECEIVE].seen++;
+    else if (!sizes_agree(transfer->bytes, send->bytes))
         return;
-    count_match(replay, receive);
-    if (!receive->is_freed && replay->observer.message)
-        replay->observer.message(replay->observer.context,
-                                 &(struct message){send->posted, send->posted_end_ns, own->posted,
-                                                   own->posted_end_ns, own->bytes});
+    channel->matched++;
+    if (!transfer->is_freed && replay->observer.message)
+        replay->observer.message(
+            replay->observer.context,
+            &(struct message){
+                {channel->ranks[SENDING], send->post.thread, send->post.ns},
+                {channel->ranks[RECEIVING], transfer->thread, transfer->posted[RECEIVING].ns},
+                transfer->call_end_ns});
 }

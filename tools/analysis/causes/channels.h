@@ -5,225 +5,176 @@
 
 #include "analysis/causes/engine.h"
 
-struct envelope {
-    uint32_t comm; /* the rank's own row */
-    int32_t peer, tag;
-};
-
-/* It holds sends or receives, never both. */
+/* It lasts as long as a route or a transfer holds it, or for good once it is closed. */
 struct channel {
+    struct transfer *first, *last; /* sends or receives, never both */
+    uint64_t matched;
+    uint32_t ranks[2]; /* by side */
+    uint32_t holders;
+    uint8_t side;     /* of those that are queued */
+    bool is_closed;   /* no more receives are matched */
+    bool is_spoilt;   /* nor are those that it held */
+    bool has_threads; /* at either end */
     struct link link;
-    struct operation *first, *last;
-    bool is_closed; /* no more receives are matched */
-    bool is_spoilt; /* nor are those that it held */
 };
 
-static inline uint32_t sender_of(struct key channel)
-{
-    return (uint32_t)(channel.low >> 32);
-}
+enum transfer_state {
+    TRANSFER_QUEUED,
+    TRANSFER_PAIRED,
+    TRANSFER_LOST,  /* its partner cannot be told */
+    TRANSFER_GHOST, /* queued for `bytes` messages that were not recorded */
+};
 
-static inline uint32_t receiver_of(struct key channel)
-{
-    return (uint32_t)channel.low;
-}
+/* One message, which the side that posts first makes and the other joins. */
+struct transfer {
+    struct transfer *next;
+    struct channel *channel;
+    struct moment posted[2]; /* by side */
+    int64_t bytes;           /* that were sent */
+    int64_t call_end_ns;     /* of the call that posted the send */
+    uint16_t thread;         /* that posted the send */
+    uint8_t state;
+    uint8_t holders;   /* slots */
+    bool is_uncertain; /* see IS_UNCERTAIN */
+    bool is_freed;     /* a receive whose end nobody will see */
+    /* A receive that has ended before its send was seen. Its `posted`, `bytes`, `call_end_ns` and
+     * `thread` are then of the call that completed it. */
+    bool is_deferred;
+};
 
-struct channel *channel_add(struct replay *replay, struct key key);
-void channel_spoil(struct replay *replay, struct key key);
-bool channel_has_threads(const struct replay *replay, struct key channel);
+/* Gives the player's route its channel, or NULL if the envelope names no rank that is played. */
+void route_open(struct replay *replay, struct player *player, const struct route_cue *cue);
+void channel_drop(struct replay *replay, struct channel *channel);
+void channel_spoil(struct replay *replay, struct channel *channel);
 
-/* Uses up to `count` of the first operation's places, with no pairing. Returns how many. */
+/* Uses up to `count` of the first transfer's places, with no pairing. Returns how many. */
 int64_t channel_pass_over(struct replay *replay, struct channel *channel, int64_t count);
 
-/* Takes places for operations that were not recorded. */
-void channel_skip(struct replay *replay, struct player *player, enum operation_kind kind,
-                  struct envelope envelope, int64_t count);
+/* Takes places for messages that were not recorded. */
+void channel_skip(struct replay *replay, struct channel *channel, enum side side, int64_t count);
 
-/* From here on, nothing with such an envelope is matched. A receiver's may hold wildcards. */
-void channel_doubt(struct replay *replay, struct player *player, bool is_send,
-                   struct envelope envelope);
-void channel_check_doubts(struct replay *replay, const struct player *player,
-                          struct channel *channel, struct envelope envelope);
+/* Counts what those that are left have matched. */
+void channels_close(struct replay *replay);
 
-/* Of the task's first awaited operation, a receive or a probe, which it may trade for a better. */
-enum readiness receive_readiness(struct replay *replay, struct player *player, struct task *task);
+/* For a receive that meets its send only after its rank was done with it. One that was freed needs
+ * no `send`. */
+void receive_settle(struct replay *replay, const struct transfer *transfer,
+                    const struct send_cue *send);
 
-/* For a receive that has met its send only after its rank was done with it. */
-void receive_settle(struct replay *replay, const struct operation *receive);
-void probe_finish(struct replay *replay, struct task *task, const struct operation *probe);
+/* Of the receive that `cue` awaits, which it may trade for a better. */
+enum readiness receive_readiness(const struct replay *replay, struct player *player,
+                                 const struct cue *cue);
 
-ALWAYS_INLINE const struct context *context_of(const struct player *player, uint32_t comm)
+/* The send that a probe finds, if it has been posted. */
+const struct moment *probed_send(const struct player *player, const struct cue *cue);
+
+ALWAYS_INLINE void transfer_free(struct replay *replay, struct transfer *transfer)
 {
-    return &player->contexts[likely(comm < player->context_count) ? comm : 0];
+    if (unlikely(--transfer->channel->holders == 0))
+        channel_drop(replay, transfer->channel);
+    pool_give(&replay->transfers, transfer);
 }
 
-/* False if the envelope names no rank that is played. */
-ALWAYS_INLINE bool channel_key(const struct replay *replay, const struct player *player,
-                               bool is_send, struct envelope envelope, struct key *key)
+/* One side is done with it. */
+ALWAYS_INLINE void transfer_release(struct replay *replay, struct transfer *transfer)
 {
-    const struct context *context = context_of(player, envelope.comm);
-    if (unlikely((uint32_t)envelope.peer >= context->peer_count || envelope.tag < 0))
-        return false;
-    uint32_t other = replay->index_of[context->peers[envelope.peer] + 1];
-    *key = (struct key){context->channel_bits | (uint32_t)envelope.tag,
-                        is_send ? PAIR(player->index, other) : PAIR(other, player->index)};
-    return other != NO_RANK;
+    if (--transfer->holders == 0 && transfer->state != TRANSFER_QUEUED)
+        transfer_free(replay, transfer);
 }
 
-ALWAYS_INLINE struct channel *find_channel(struct replay *replay, struct key key)
+/* Takes out the first transfer, whose partner has come or is known not to, and holds it. */
+ALWAYS_INLINE struct transfer *dequeue(struct replay *replay, struct channel *channel,
+                                       enum transfer_state state)
 {
-    struct channel *channel = map_find(&replay->channels, key);
-    return likely(channel) ? channel : channel_add(replay, key);
+    struct transfer *transfer = channel->first;
+    channel->first = transfer->next;
+    transfer->state = (uint8_t)state;
+    if (transfer->holders++)
+        player_wake(replay, &replay->players[channel->ranks[channel->side]], transfer);
+    return transfer;
 }
 
-ALWAYS_INLINE void count_match(struct replay *replay, const struct operation *receive)
+ALWAYS_INLINE struct transfer *enqueue(struct replay *replay, struct channel *channel,
+                                       enum side side, bool is_uncertain)
 {
-    replay->players[sender_of(receive->channel)].counts[MATCH_SEND].matched++;
-    replay->players[receiver_of(receive->channel)].counts[MATCH_RECEIVE].matched++;
+    struct transfer *transfer = pool_take(&replay->transfers, sizeof *transfer);
+    transfer->next = NULL;
+    transfer->channel = channel;
+    transfer->state = TRANSFER_QUEUED;
+    transfer->holders = 1;
+    transfer->is_uncertain = is_uncertain;
+    transfer->is_freed = transfer->is_deferred = false;
+    channel->holders++;
+    channel->side = (uint8_t)side;
+    *(channel->first ? &channel->last->next : &channel->first) = transfer;
+    return channel->last = transfer;
 }
 
-/* Its rank is done with it. */
-ALWAYS_INLINE void message_abandon(struct replay *replay, struct operation *operation)
+ALWAYS_INLINE bool is_open(const struct channel *channel, enum side side)
 {
-    operation->is_abandoned = true;
-    if (operation->state == OP_QUEUED)
-        return;
-    if (unlikely(operation->is_freed || operation->is_deferred) && operation->state == OP_PAIRED)
-        receive_settle(replay, operation);
-    pool_give(&replay->operations, operation);
+    return likely(channel && !(side == RECEIVING ? channel->is_closed : channel->is_spoilt));
 }
 
-/* Takes out the first operation, whose partner has come or is known not to. */
-ALWAYS_INLINE void dequeue(struct replay *replay, struct channel *channel,
-                           enum operation_state state)
+ALWAYS_INLINE bool has_partner(const struct channel *channel, enum side side)
 {
-    struct operation *operation = channel->first;
-    channel->first = operation->next_queued;
-    operation->state = state;
-    if (operation->is_abandoned)
-        message_abandon(replay, operation);
-    else if (operation->sleeper)
-        player_wake(replay, operation->sleeper, operation);
-}
-
-ALWAYS_INLINE void enqueue(struct channel *channel, struct operation *operation)
-{
-    operation->next_queued = NULL;
-    *(channel->first ? &channel->last->next_queued : &channel->first) = operation;
-    channel->last = operation;
-}
-
-/* NULL if nothing that the player posts with that envelope can be matched. */
-ALWAYS_INLINE struct channel *open_channel(struct replay *replay, struct player *player,
-                                           enum operation_kind kind, struct envelope envelope)
-{
-    struct key key;
-    if (unlikely(player->is_dark || !channel_key(replay, player, kind == OP_SEND, envelope, &key)))
-        return NULL;
-    struct channel *channel = find_channel(replay, key);
-    if (kind == OP_RECEIVE && unlikely(player->doubts))
-        channel_check_doubts(replay, player, channel, envelope);
-    return unlikely(kind == OP_RECEIVE ? channel->is_closed : channel->is_spoilt) ? NULL : channel;
-}
-
-ALWAYS_INLINE bool has_partner(const struct channel *channel, enum operation_kind kind)
-{
-    return channel->first && channel->first->kind != kind;
+    return channel->first && channel->side != side;
 }
 
 ALWAYS_INLINE bool may_get_partner(const struct replay *replay, const struct channel *channel,
-                                   enum operation_kind kind)
+                                   enum side side)
 {
-    struct key key = channel->link.key;
-    return !channel->is_closed &&
-           !replay->players[kind == OP_SEND ? receiver_of(key) : sender_of(key)].is_dark;
+    return likely(!channel->is_closed && !replay->players[channel->ranks[!side]].is_dark);
 }
 
-ALWAYS_INLINE void channel_post(struct replay *replay, struct player *player,
-                                struct operation *operation, enum operation_kind kind,
-                                struct envelope envelope)
+/* Returns the transfer, held, for the caller to fill its side in. NULL if it cannot be matched. */
+ALWAYS_INLINE struct transfer *channel_post(struct replay *replay, struct channel *channel,
+                                            enum side side, bool is_uncertain)
 {
-    struct channel *channel = open_channel(replay, player, kind, envelope);
-    if (unlikely(!channel))
+    if (!is_open(channel, side))
+        return NULL;
+    if (!has_partner(channel, side))
+        return may_get_partner(replay, channel, side) ? enqueue(replay, channel, side, is_uncertain)
+                                                      : NULL;
+    if (likely(!is_uncertain && !channel->first->is_uncertain))
+        return dequeue(replay, channel, TRANSFER_PAIRED);
+    channel_pass_over(replay, channel, 1);
+    return NULL;
+}
+
+ALWAYS_INLINE bool sizes_agree(int64_t received, int64_t sent)
+{
+    return received == sent || sent == UNKNOWN_BYTES;
+}
+
+/* Whether the call that the player is ending can have received that. */
+ALWAYS_INLINE bool fits(const struct player *player, int64_t bytes, const struct transfer *transfer)
+{
+    return transfer->state == TRANSFER_PAIRED && sizes_agree(bytes, transfer->bytes) &&
+           transfer->posted[SENDING].ns <= player->end_ns;
+}
+
+ALWAYS_INLINE void receive_finish(struct replay *replay, struct player *player,
+                                  const struct transfer *transfer, int64_t bytes)
+{
+    struct channel *channel = transfer->channel;
+    const struct moment *sent = &transfer->posted[SENDING];
+    if (unlikely(transfer->state == TRANSFER_LOST || transfer->is_uncertain))
         return;
-    operation->channel = channel->link.key;
-    struct operation *partner = channel->first;
-    if (!has_partner(channel, kind)) {
-        if (likely(may_get_partner(replay, channel, kind))) {
-            operation->state = OP_QUEUED;
-            enqueue(channel, operation);
-        }
-    } else if (unlikely(partner->is_uncertain || operation->is_uncertain)) {
-        channel_pass_over(replay, channel, 1);
-    } else {
-        operation->state = OP_PAIRED;
-        operation->other = partner->own;
-        partner->other = operation->own;
-        dequeue(replay, channel, OP_PAIRED);
-    }
-}
-
-ALWAYS_INLINE bool sizes_agree(int64_t received, const struct end *send)
-{
-    return received == send->bytes || send->bytes == UNKNOWN_BYTES;
-}
-
-ALWAYS_INLINE bool fits(const struct task *task, int64_t bytes, const struct operation *receive)
-{
-    return receive->state == OP_PAIRED && sizes_agree(bytes, &receive->other) &&
-           receive->other.posted.ns <= task->interval.end_ns;
-}
-
-ALWAYS_INLINE enum readiness message_readiness(struct replay *replay, struct player *player,
-                                               struct task *task)
-{
-    const struct operation *operation = task->awaited;
-    if (operation->kind == OP_SEND)
-        return operation->state == OP_QUEUED && replay->scope == REPLAY_ALL &&
-                       replay->players[receiver_of(operation->channel)].next_call_ns <=
-                           task->interval.end_ns
-                   ? READY_IN_TURN
-                   : READY;
-    return likely(!player->has_threads && fits(task, operation->own.bytes, operation))
-               ? READY
-               : receive_readiness(replay, player, task);
-}
-
-ALWAYS_INLINE void finish_receive(struct replay *replay, struct task *task,
-                                  const struct operation *receive)
-{
-    struct interval *call = &task->interval;
-    const struct end *send = &receive->other;
-    if (unlikely(receive->state != OP_PAIRED || !sizes_agree(receive->own.bytes, send) ||
-                 send->posted.ns - call->end_ns > replay->slack_ns)) {
+    if (unlikely(transfer->state != TRANSFER_PAIRED || !sizes_agree(bytes, transfer->bytes) ||
+                 sent->ns - player->end_ns > replay->slack_ns)) {
         /* Calls were made that the trace does not hold, so the later pairs would be wrong too. */
-        if (!channel_has_threads(replay, receive->channel))
-            channel_spoil(replay, receive->channel);
+        if (!channel->has_threads)
+            channel_spoil(replay, channel);
         return;
     }
-    count_match(replay, receive);
-    if (replay_has_clocks(replay))
-        call->end_ns = MAX(call->end_ns, send->posted.ns);
-    task_waited(task, WAIT_LATE_SENDER, &send->posted);
+    channel->matched++;
+    if (unlikely(sent->ns > player->end_ns) && replay_has_clocks(replay))
+        player->end_ns = sent->ns;
+    player_waited(player, WAIT_LATE_SENDER, sent);
     if (replay->observer.message)
-        replay->observer.message(replay->observer.context,
-                                 &(struct message){send->posted, send->posted_end_ns, call->start,
-                                                   call->end_ns, receive->own.bytes});
-}
-
-ALWAYS_INLINE void message_finish(struct replay *replay, struct task *task,
-                                  struct operation *operation)
-{
-    if (operation->kind == OP_SEND) {
-        if (operation->state == OP_PAIRED)
-            task_waited(task, WAIT_LATE_RECEIVER, &operation->other.posted);
-    } else if (unlikely(operation->kind == OP_PROBE)) {
-        probe_finish(replay, task, operation);
-    } else if (operation->is_deferred) {
-        operation->own.posted = task->interval.start;
-        operation->own.posted_end_ns = task->interval.end_ns;
-    } else if (likely(operation->state != OP_LOST && !operation->is_uncertain)) {
-        finish_receive(replay, task, operation);
-    }
-    message_abandon(replay, operation);
+        replay->observer.message(
+            replay->observer.context,
+            &(struct message){{channel->ranks[SENDING], transfer->thread, sent->ns},
+                              {player->index, player->wait.thread, player->start_ns},
+                              player->end_ns});
 }

@@ -8,24 +8,21 @@ enum {
 struct instance {
     struct link link; /* by team and number */
     struct team *team;
-    const struct entry *name;
+    uint32_t name; /* 0 until a member tells */
     uint32_t entered, left;
-    bool has_root;
+    uint32_t root_rank; /* NO_RANK until it has entered */
     struct moment last, root;
     GArray *attendances; /* these two stay with the object when it is reused */
     GArray *sleepers;
 };
 
-struct seat *team_join(struct replay *replay, struct player *player, struct key key, uint32_t size)
+struct team *team_join(struct replay *replay, struct key key, uint32_t size)
 {
-    struct seat *seat = map_obtain(&player->seats, key, sizeof *seat);
-    if (seat->team)
-        return seat;
-    struct team *team = seat->team = map_obtain(&replay->teams, key, sizeof *team);
+    struct team *team = map_obtain(&replay->teams, key, sizeof *team);
     team->traced++;
     team->size = MAX(size, team->traced);
     replay->seat_count++;
-    return seat;
+    return team;
 }
 
 static void retire(struct replay *replay, struct instance *instance)
@@ -39,7 +36,7 @@ static void retire(struct replay *replay, struct instance *instance)
         g_array_set_size(attendances, 0);
     if (instance->sleepers)
         g_array_set_size(instance->sleepers, 0);
-    pool_give(&replay->instances_pool, instance);
+    pool_give(&replay->instance_pool, instance);
 }
 
 static bool retire_if_passed(void *object, void *replay)
@@ -60,12 +57,10 @@ static void sweep_instances(struct replay *replay)
         ((struct team *)teams->pdata[i])->oldest = UINT64_MAX;
     for (size_t i = 0; i < replay->player_count; i++) {
         const struct player *player = &replay->players[i];
-        g_autoptr(GPtrArray) seats = map_list(&player->seats);
-        for (size_t k = 0; k < seats->len; k++) {
-            const struct seat *seat = seats->pdata[k];
-            if (!seat->is_lost && !player->is_dark)
+        for (const struct seat *seat = player->seats; seat < player->seats + player->seat_count;
+             seat++)
+            if (seat->team && !player->is_dark)
                 seat->team->oldest = MIN(seat->team->oldest, seat->next_number);
-        }
     }
     map_sweep(&replay->instances, retire_if_passed, replay);
     replay->instance_limit = 2 * replay->instances.count + MIN_INSTANCE_LIMIT + replay->seat_count;
@@ -79,24 +74,18 @@ static struct instance *find_instance(struct replay *replay, struct team *team, 
         return instance;
     if (unlikely(replay->instances.count >= replay->instance_limit))
         sweep_instances(replay);
-    instance = pool_take(&replay->instances_pool, sizeof *instance);
+    instance = pool_take(&replay->instance_pool, sizeof *instance);
     instance->team = team;
-    instance->name = NULL;
-    instance->entered = instance->left = 0;
-    instance->has_root = false;
+    instance->name = instance->entered = instance->left = 0;
+    instance->root_rank = NO_RANK;
     instance->last.ns = INT64_MIN;
     map_add(&replay->instances, &instance->link, key);
     return instance;
 }
 
-static enum role_kind collective_flow(const struct team *team, const struct role *role,
-                                      int64_t bytes)
+static enum role_kind flow_in(const struct instance *instance, enum role_kind flow)
 {
-    bool is_known = role->kind == ROLE_BARRIER ||
-                    (role->kind >= ROLE_ALL_TO_ALL && role->kind <= ROLE_TO_ROOT && bytes > 0);
-    return !is_known || team->is_inter  ? ROLE_LOOSE
-           : role->kind == ROLE_BARRIER ? ROLE_ALL_TO_ALL
-                                        : role->kind;
+    return instance->team->is_inter ? ROLE_LOOSE : flow;
 }
 
 static void wake_sleepers(struct replay *replay, struct instance *instance)
@@ -107,34 +96,47 @@ static void wake_sleepers(struct replay *replay, struct instance *instance)
     g_array_set_size(instance->sleepers, 0);
 }
 
-void collective_enter(struct replay *replay, struct team *team, uint64_t number,
-                      const struct role *role, struct operation *operation)
+static bool is_root(const struct player *player, const struct enter_cue *cue)
 {
-    struct instance *instance = operation->instance = find_instance(replay, team, number);
-    operation->flow = collective_flow(team, role, operation->own.bytes);
-    if (role->collective) {
-        team->is_spoilt |= instance->name && instance->name != role->collective;
-        instance->name = role->collective;
+    const struct membership *membership = player->seats[cue->seat].membership;
+    return (cue->flow == ROLE_FROM_ROOT || cue->flow == ROLE_TO_ROOT) && membership &&
+           world_rank(membership, cue->root) == player->rank->process.rank;
+}
+
+struct instance *collective_enter(struct replay *replay, struct player *player,
+                                  const struct enter_cue *cue)
+{
+    struct seat *seat = &player->seats[cue->seat];
+    struct team *team = seat->team;
+    if (!team || cue->flags & (team->size > 1 ? NEEDS_SOLITUDE : NEEDS_COMPANY))
+        return NULL;
+    struct instance *instance = find_instance(replay, team, seat->next_number);
+    seat->next_number++;
+    if (cue->name) {
+        team->is_spoilt |= instance->name && instance->name != cue->name;
+        instance->name = cue->name;
     }
-    if (operation->own.posted.ns > instance->last.ns)
-        instance->last = operation->own.posted;
-    if (operation->is_root) {
-        instance->has_root = true;
-        instance->root = operation->own.posted;
+    struct moment start = player_moment(player, cue->ns, cue->deed);
+    if (start.ns > instance->last.ns && cue->ns != UNTIMED_NS)
+        instance->last = start;
+    if (is_root(player, cue)) {
+        instance->root_rank = player->index;
+        instance->root = start;
     }
     team->complete += ++instance->entered == team->size && !team->is_spoilt;
     if (unlikely(instance->sleepers) && instance->entered == team->traced)
         wake_sleepers(replay, instance);
+    return instance;
 }
 
-enum readiness collective_readiness(const struct replay *replay, const struct operation *operation)
+enum readiness collective_readiness(const struct replay *replay, const struct instance *instance,
+                                    enum role_kind flow)
 {
-    const struct instance *instance = operation->instance;
     if (instance->entered >= instance->team->traced || instance->team->is_spoilt)
         return READY;
-    return operation->flow == ROLE_ALL_TO_ALL ? NOT_READY
-           : replay->scope == REPLAY_ALL      ? READY_IN_TURN
-                                              : READY;
+    return flow_in(instance, flow) == ROLE_ALL_TO_ALL ? NOT_READY
+           : replay->scope == REPLAY_ALL              ? READY_IN_TURN
+                                                      : READY;
 }
 
 void collective_sleep(struct player *player, struct instance *instance)
@@ -147,49 +149,54 @@ void collective_sleep(struct player *player, struct instance *instance)
 
 /* A member waits for the last that entered before it left. In a broadcast, that may be one who only
  * passes the data on; the root is to blame if it accounts for most of the wait. */
-static const struct moment *find_cause(const struct task *task, const struct operation *operation)
+static const struct moment *find_cause(const struct player *player, const struct instance *instance,
+                                       enum role_kind flow)
 {
-    const struct instance *instance = operation->instance;
-    const struct interval *call = &task->interval;
-    if (operation->flow != ROLE_FROM_ROOT || operation->is_root || !instance->has_root)
+    if (flow != ROLE_FROM_ROOT || instance->root_rank == player->index ||
+        instance->root_rank == NO_RANK)
         return &instance->last;
-    int64_t for_root_ns = instance->root.ns - task_waits_from_ns(task);
-    return instance->last.ns > call->end_ns || for_root_ns >= instance->last.ns - instance->root.ns
+    int64_t for_root_ns = instance->root.ns - player->wait.from.ns;
+    return instance->last.ns > player->end_ns ||
+                   for_root_ns >= instance->last.ns - instance->root.ns
                ? &instance->root
                : &instance->last;
 }
 
-static void note_attendance(const struct task *task, const struct operation *operation)
+static void note_attendance(const struct player *player, struct instance *instance,
+                            enum role_kind flow, int64_t entered_ns)
 {
-    struct instance *instance = operation->instance;
     if (!instance->attendances)
         instance->attendances = g_array_new(false, false, sizeof(struct attendance));
     struct attendance attendance = {
-        .rank = operation->own.posted.rank,
-        .gives = operation->flow != ROLE_FROM_ROOT || operation->is_root,
-        .takes = operation->flow != ROLE_TO_ROOT || operation->is_root,
-        .entered_ns = operation->own.posted.ns,
-        .left_ns = task->interval.end_ns,
+        .rank = player->index,
+        .gives = flow != ROLE_FROM_ROOT || instance->root_rank == player->index,
+        .takes = flow != ROLE_TO_ROOT || instance->root_rank == player->index,
+        .entered_ns = entered_ns,
+        .left_ns = player->end_ns,
     };
     g_array_append_val(instance->attendances, attendance);
 }
 
-void collective_finish(struct replay *replay, struct task *task, struct operation *operation)
+void collective_finish(struct replay *replay, struct player *player, struct instance *instance,
+                       const struct cue *cue)
 {
-    struct instance *instance = operation->instance;
-    if (task && !instance->team->is_spoilt) {
-        const struct moment *cause = find_cause(task, operation);
-        int64_t early_ns = cause->ns - task->interval.end_ns;
-        if (unlikely(early_ns > 0) && operation->flow == ROLE_ALL_TO_ALL &&
-            replay_has_clocks(replay) && early_ns <= replay->slack_ns)
-            task->interval.end_ns = cause->ns;
-        task_waited(task, WAIT_COLLECTIVE, cause);
-        if (replay->observer.collective && operation->flow != ROLE_LOOSE)
-            note_attendance(task, operation);
+    enum role_kind flow = flow_in(instance, cue->small);
+    if (!instance->team->is_spoilt) {
+        const struct moment *cause = find_cause(player, instance, flow);
+        if (unlikely(cause->ns > player->end_ns) && flow == ROLE_ALL_TO_ALL &&
+            replay_has_clocks(replay) && cause->ns - player->end_ns <= replay->slack_ns)
+            player->end_ns = cause->ns;
+        player_waited(player, WAIT_COLLECTIVE, cause);
+        if (replay->observer.collective && flow != ROLE_LOOSE)
+            note_attendance(player, instance, flow, cue->value);
     }
+    collective_leave(replay, instance);
+}
+
+void collective_leave(struct replay *replay, struct instance *instance)
+{
     if (++instance->left == instance->team->traced && instance->left == instance->entered)
         retire(replay, map_take(&replay->instances, instance->link.key));
-    pool_give(&replay->operations, operation);
 }
 
 static bool retire_always(void *instance, void *replay)
@@ -203,25 +210,23 @@ void collectives_close(struct replay *replay)
     map_sweep(&replay->instances, retire_always, replay);
     for (size_t i = 0; i < replay->player_count; i++) {
         struct player *player = &replay->players[i];
-        g_autoptr(GPtrArray) seats = map_list(&player->seats);
-        for (size_t k = 0; k < seats->len; k++) {
-            const struct seat *seat = seats->pdata[k];
-            if (seat->link.key.high < MATCH_KINDS)
-                player->counts[seat->link.key.high].matched += seat->team->complete;
-        }
+        for (const struct seat *seat = player->seats; seat < player->seats + player->seat_count;
+             seat++)
+            if (seat->team && seat->team->link.key.high < MATCH_KINDS)
+                player->counts[seat->team->link.key.high].matched += seat->team->complete;
     }
 }
 
 static void visit_instance(void *object, void *visitor)
 {
     struct instance *instance = object;
-    visit_moment(visitor, &instance->last);
-    visit_moment(visitor, &instance->root);
+    visit_token(visitor, &instance->last.token);
+    visit_token(visitor, &instance->root.token);
 }
 
 void collectives_visit(struct replay *replay, struct token_visitor *visitor)
 {
-    pool_visit(&replay->instances_pool, sizeof(struct instance), visit_instance, visitor);
+    pool_visit(&replay->instance_pool, sizeof(struct instance), visit_instance, visitor);
 }
 
 static void free_lists(void *object, void *unused)
@@ -234,8 +239,8 @@ static void free_lists(void *object, void *unused)
 
 void collectives_free(struct replay *replay)
 {
-    pool_visit(&replay->instances_pool, sizeof(struct instance), free_lists, NULL);
+    pool_visit(&replay->instance_pool, sizeof(struct instance), free_lists, NULL);
     map_destroy(&replay->instances, NULL);
     map_destroy(&replay->teams, g_free);
-    pool_destroy(&replay->instances_pool);
+    pool_destroy(&replay->instance_pool);
 }

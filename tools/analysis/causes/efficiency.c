@@ -1,6 +1,7 @@
 #include "analysis/causes/efficiency.h"
 
 #include "analysis/causes/tables.h"
+#include "analysis/causes/timeframe.h"
 
 static void pop_add(struct pop *pop, int rank, uint64_t elapsed_ns, uint64_t useful_ns)
 {
@@ -10,14 +11,6 @@ static void pop_add(struct pop *pop, int rank, uint64_t elapsed_ns, uint64_t use
     }
     pop->useful_ns += useful_ns;
     pop->elapsed_ns = MAX(pop->elapsed_ns, elapsed_ns);
-}
-
-struct window working_life(const struct rank_profile *rank)
-{
-    return (struct window){
-        MAX(rank->process.start_ns, MIN(rank->landmarks->init_end_ns, rank->process.end_ns)) -
-            rank->origin_ns,
-        MIN(rank->process.end_ns, rank->landmarks->finalize_start_ns) - rank->origin_ns};
 }
 
 static void add_usage(struct efficiency *efficiency, int rank, const struct usage *usage)
@@ -39,7 +32,7 @@ struct efficiency efficiency_of_run(const struct causes *causes)
     for (size_t i = 0; i < causes->rank_count; i++)
         if (causes->ranks[i].report_index != NOT_REPORTED)
             add_usage(&efficiency, process_of(causes, i)->rank,
-                      map_find(&causes->ranks[i].usages, usage_key(NULL)));
+                      map_find(&causes->ranks[i].usages, RUN_USAGE));
     return efficiency;
 }
 

@@ -18,13 +18,6 @@ struct pop {
  * error. */
 bool pop_of_run(struct report *report, struct pop *pop);
 
-struct window {
-    int64_t from_ns, to_ns;
-};
-
-/* From the end of its start-up to the start of its shut-down, on its own clock. */
-struct window working_life(const struct rank_profile *rank);
-
 /* On a GPU, useful time is time in compute kernels, and busy time is time in any work. */
 struct efficiency {
     struct pop host, gpu;

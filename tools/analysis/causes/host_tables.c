@@ -22,7 +22,7 @@ static void fill_hosts(struct table *table, struct report *report)
     struct map hosts = {0};
     for (size_t i = 0; i < report->profile->ranks->len; i++) {
         const struct rank_sums *rank = &causes->ranks[causes->job_indices[i]];
-        const struct usage *usage = map_find(&rank->usages, usage_key(NULL));
+        const struct usage *usage = map_find(&rank->usages, RUN_USAGE);
         struct host_sum *sum =
             map_obtain(&hosts, (struct key){0, rank->first_on_host}, sizeof *sum);
         rank_set_add(&sum->ranks, (uint32_t)rank->rank->process.rank);

@@ -1,343 +1,419 @@
-/* The replay's loop. A rank runs until it needs something that another has yet to do, and goes on
- * when that is done. When none can run, the one that is furthest behind gives up waiting: what it
- * needs would have come by now. */
+/* Carries out a player's cues, until it needs something that another has yet to do. */
+#include <string.h>
+
 #include "analysis/causes/channels.h"
+#include "analysis/causes/script/supply.h"
 #include "common/progress.h"
 
 enum {
-    /* How far a rank runs ahead unasked, which bounds the messages in flight. */
-    TURN_STEPS = 256,
-    MAX_DEFERRALS = 64,
-    /* A thread that polls more often than this is doing nothing else. */
-    SPIN_GAP_NS = 1000,
-    SPIN_END_NS = 20000,
+    MAX_DEFERRALS = 64
 };
 
-#define FINISHED INT64_MAX
+/* What the functions here return where the turn goes on; else it is when the player is due. */
+#define GO_ON INT64_MIN
 
-/* Beginning */
+/* Chains */
 
-ALWAYS_INLINE void find_next_source(struct player *player)
+ALWAYS_INLINE void make_room_for_steps(struct replay *replay)
 {
-    int64_t first_ns = FINISHED;
-    for (struct stream **source = player->sources; *source; source++) {
-        const struct event *row = stream_peek(*source);
-        struct ordering by = {(*source)->table, (*source)->order};
-        if (row && held_in_limit(ordering_ns(by, row)) < first_ns) {
-            first_ns = held_in_limit(ordering_ns(by, row));
-            player->next_source = *source;
+    if (trail_is_full(replay->trail))
+        trail_compact(replay->trail, replay_visit_tokens, replay);
+}
+
+ALWAYS_INLINE void add_step(struct replay *replay, struct player *player, uint32_t deed, int64_t ns)
+{
+    player->token =
+        trail_add(replay->trail, (struct step){player->token, player->first_deed + deed, ns});
+}
+
+ALWAYS_INLINE void take_step(struct replay *replay, struct player *player, const struct cue *cue)
+{
+    int64_t ns = cue->value;
+    if (unlikely(player->debt_ns)) {
+        int64_t paid_ns = MIN(ns, player->debt_ns);
+        player->debt_ns -= paid_ns;
+        if ((ns -= paid_ns) == 0)
+            return;
+    }
+    make_room_for_steps(replay);
+    add_step(replay, player, cue->index, ns);
+}
+
+static uint32_t *chain_at(struct player *player, uint32_t chain)
+{
+    return chain == player->chain ? &player->token : &player->chains[chain];
+}
+
+static void turn_to_chain(struct player *player, uint32_t chain)
+{
+    player->chains[player->chain] = player->token;
+    player->token = player->chains[player->chain = chain];
+}
+
+static void *grow_zeroed(void *array, size_t item_bytes, uint32_t *count, uint32_t new_count)
+{
+    char *grown = g_realloc_n(array, new_count, item_bytes);
+    memset(grown + *count * item_bytes, 0, (new_count - *count) * item_bytes);
+    *count = new_count;
+    return grown;
+}
+
+/* Posting */
+
+ALWAYS_INLINE void post(struct replay *replay, struct player *player, const struct post_cue *cue,
+                        enum side side)
+{
+    struct transfer *transfer =
+        channel_post(replay, player->routes[cue->route], side, cue->flags & IS_UNCERTAIN);
+    if (likely(transfer)) {
+        transfer->posted[side] = player_moment(player, cue->ns, cue->deed);
+        if (side == SENDING) {
+            const struct send_cue *send = (const struct send_cue *)cue;
+            if (unlikely(transfer->is_freed || transfer->is_deferred))
+                receive_settle(replay, transfer, send);
+            transfer->bytes = send->bytes;
+            transfer->call_end_ns = send->call_end_ns;
+            transfer->thread = (uint16_t)cue->thread;
         }
     }
-    player->next_source_ns = first_ns == FINISHED ? FINISHED : player_time_ns(player, first_ns);
+    if (likely(cue->slot))
+        player->slots[cue->slot] = transfer;
+    else if (transfer)
+        transfer_release(replay, transfer);
 }
 
-ALWAYS_INLINE struct task *task_of_row(struct replay *replay, struct player *player,
-                                       enum interval_kind kind, int64_t start_ns,
-                                       const struct event *row)
+static void drop(struct replay *replay, struct player *player, const struct cue *cue)
 {
-    return task_new(replay, kind, player_reach(player, start_ns, row), player_end_ns(player, row));
-}
-
-/* The thread's spin, if that has lasted until about `ns`. It may lose its core between two polls.
- */
-static struct spin *spin_until(const struct player *player, uint32_t thread, int64_t ns)
-{
-    struct spin *spin = map_find(&player->spins, (struct key){0, thread});
-    return spin && spin->until_ns != INT64_MIN &&
-                   ns - spin->until_ns <= SPIN_END_NS + (spin->until_ns - spin->from.ns) / 8
-               ? spin
-               : NULL;
-}
-
-static struct task *begin_polls(struct replay *replay, struct player *player,
-                                const struct poll_row *row)
-{
-    struct task *task =
-        task_of_row(replay, player, INTERVAL_POLLS, player->next_source_ns, &row->event);
-    struct interval *run = &task->interval;
-    uint64_t span_ns = (uint64_t)(run->end_ns - run->start.ns);
-    uint64_t between_ns = span_ns - MIN(row->total_ns, span_ns);
-    run->is_spin = between_ns <= row->total_ns || between_ns / SPIN_GAP_NS < row->calls;
-    run->busy_ns = (int64_t)(span_ns - between_ns);
-    task_begin(replay, task);
-    if (!run->is_spin)
-        return task;
-    struct spin *spin = spin_until(player, run->start.thread, run->start.ns);
-    if (!spin) {
-        spin = map_obtain(&player->spins, (struct key){0, run->start.thread}, sizeof *spin);
-        spin->from = run->start;
-        spin->until_ns = run->end_ns;
-    }
-    spin->until_ns = MAX(spin->until_ns, run->end_ns);
-    return task;
-}
-
-ALWAYS_INLINE struct task *begin_range(struct replay *replay, struct player *player,
-                                       const struct event *row)
-{
-    if (unlikely(row->flags & FLAG_DETACHED))
-        return NULL;
-    enum role_kind role = player->roles[row->path].kind;
-    if (unlikely(role == ROLE_GROUP_START || role == ROLE_GROUP_END))
-        gpu_take_range(player, row);
-    struct task *task =
-        task_of_row(replay, player, role >= ROLE_CUDA ? INTERVAL_CUDA : INTERVAL_RANGE,
-                    player->next_source_ns, row);
-    task_begin(replay, task);
-    return task;
-}
-
-/* Returns the task that has begun, if any. */
-static struct task *begin_other(struct replay *replay, struct player *player)
-{
-    struct stream *stream = player->next_source;
-    const struct event *row = stream_next(stream);
-    struct task *task = NULL;
-    if (stream->table == TABLE_RANGES)
-        task = begin_range(replay, player, row);
-    else if (stream->table == TABLE_POLLS)
-        task = begin_polls(replay, player, (const struct poll_row *)row);
-    else if (stream->table == TABLE_NCCL)
-        gpu_take_nccl(replay, player, (const struct nccl_row *)row);
-    else
-        gpu_launch(replay, player, stream->table, row);
-    find_next_source(player);
-    return task;
-}
-
-/* A hole's rows are taken account of as soon as the last call before it has been. */
-ALWAYS_INLINE void find_next_call(struct replay *replay, struct player *player,
-                                  const struct mpi_row *row)
-{
-    int64_t own_ns = row ? row->event.start_ns : INT64_MAX;
-    if (unlikely(own_ns >= player->next_hole_ns) && row)
-        holes_pass(replay, player, own_ns);
-    player->next_call_ns = row ? player_time_ns(player, own_ns) : INT64_MAX;
-}
-
-ALWAYS_INLINE struct task *begin_call(struct replay *replay, struct player *player,
-                                      const struct mpi_row *row)
-{
-    const struct event call = row->event;
-    struct task *task = task_of_row(replay, player, INTERVAL_MPI, player->next_call_ns, &call);
-    task->is_unfinished = call.flags & FLAG_UNFINISHED;
-    task_begin(replay, task);
-    struct spin *spin =
-        unlikely(player->spins.count) ? spin_until(player, call.thread, player->now_ns) : NULL;
-    if (spin) {
-        task->interval.wait.from = spin->from;
-        task->follows_spin = true;
-        spin->until_ns = INT64_MIN;
-    }
-    do {
-        lookahead_skip(&player->calls);
-        if (replay->observer.row)
-            replay->observer.row(replay->observer.context, row,
-                                 context_of(player, row->comm)->membership);
-        call_take_row(replay, player, task, row);
-        row = lookahead_peek(&player->calls);
-    } while (row && row->event.flags & FLAG_EXTRA && row->event.start_ns == call.start_ns &&
-             row->event.thread == call.thread);
-    find_next_call(replay, player, row);
-    return task;
-}
-
-/* Such a collective must be entered in order of time: a member that leaves early waits for the
- * last of those that came before. */
-ALWAYS_INLINE bool may_be_left_early(const struct player *player, const struct mpi_row *row)
-{
-    if (likely((row->event.flags & (FLAG_COLLECTIVE | FLAG_COMPLETES)) != FLAG_COLLECTIVE))
-        return false;
-    enum role_kind role = player->roles[row->event.path].kind;
-    return role != ROLE_ALL_TO_ALL && role != ROLE_BARRIER;
+    struct transfer *transfer = player->slots[cue->index];
+    if (!transfer)
+        return;
+    transfer->is_freed |= cue->flags & IS_FREED;
+    if (cue->flags & IS_FREED && transfer->state == TRANSFER_PAIRED)
+        receive_settle(replay, transfer, NULL);
+    transfer_release(replay, transfer);
 }
 
 /* Ending */
 
-/* Returns until when the task waits for its first operation; the horizon or less if it does not. */
-ALWAYS_INLINE int64_t patience_ns(struct replay *replay, struct player *player, struct task *task)
+ALWAYS_INLINE void open_call(struct player *player, const struct call_cue *cue)
 {
-    enum readiness readiness = task->awaited->kind == OP_COLLECTIVE
-                                   ? collective_readiness(replay, task->awaited)
-                                   : message_readiness(replay, player, task);
-    if (likely(readiness == READY) || task->is_unfinished)
-        return INT64_MIN;
-    /* Without clocks no wait is measured, so a rank only has to keep roughly in step. */
-    if (!replay_has_clocks(replay) && ++player->deferrals % MAX_DEFERRALS) {
-        task->awaited->is_deferred = task->awaited->kind == OP_RECEIVE;
-        return INT64_MIN;
-    }
-    return task->interval.end_ns + 1 + (readiness == NOT_READY ? replay->slack_ns : 0);
+    struct wait *wait = &player->wait;
+    wait->from = player_moment(player, cue->start_ns, cue->path);
+    wait->until.ns = player->start_ns = wait->from.ns;
+    wait->kind = WAIT_NONE;
+    wait->path = cue->path;
+    wait->thread = cue->thread;
+    wait->is_on_gpu = cue->flags & IS_ON_GPU;
+    player->scripted_end_ns = cue->end_ns;
+    player->end_ns = MAX(cue->end_ns, player->put_off_ns);
+    player->next_call_ns = cue->next_call_ns;
 }
 
-ALWAYS_INLINE bool finish_operations(struct replay *replay, struct player *player,
-                                     struct task *task, int64_t *until_ns)
+/* Without clocks no wait is measured, so a rank only has to keep roughly in step. */
+ALWAYS_INLINE bool may_defer(const struct replay *replay, struct player *player)
 {
-    while (task->awaited) {
-        int64_t ns = patience_ns(replay, player, task);
-        struct operation *operation = task->awaited;
-        bool is_collective = operation->kind == OP_COLLECTIVE;
-        if (ns > replay->horizon_ns) {
-            if (is_collective)
-                collective_sleep(player, operation->instance);
-            else
-                (operation->sleeper = player)->sleeps_on = operation;
-            *until_ns = ns;
-            return false;
-        }
-        task->awaited = operation->next_awaited;
-        if (is_collective)
-            collective_finish(replay, task->is_unfinished ? NULL : task, operation);
-        else if (unlikely(task->is_unfinished))
-            message_abandon(replay, operation);
-        else
-            message_finish(replay, task, operation);
-    }
-    return true;
+    return !replay_has_clocks(replay) && ++player->deferrals % MAX_DEFERRALS;
 }
 
-/* False if it has to wait. */
-ALWAYS_INLINE bool end_task(struct replay *replay, struct player *player, struct task *task,
-                            int64_t *until_ns)
+/* Until when the call waits for what is not READY. */
+ALWAYS_INLINE int64_t patience_ns(const struct replay *replay, const struct player *player,
+                                  enum readiness readiness)
 {
-    struct interval *interval = &task->interval;
-    interval->end_ns = MAX(interval->end_ns, player->now_ns);
-    if (!finish_operations(replay, player, task, until_ns))
-        return false;
-    player->now_ns = interval->end_ns;
-    if (unlikely(interval->kind == INTERVAL_CUDA))
-        gpu_explain(player, task);
-    uint32_t token =
-        replay->observer.ends ? replay->observer.ends(replay->observer.context, interval) : 0;
-    if (unlikely(interval->kind == INTERVAL_GPU))
-        gpu_end(player, task, token);
-    pool_give(&replay->tasks, task);
-    return true;
+    int64_t ns = player->end_ns + 1 + (readiness == NOT_READY ? replay->slack_ns : 0);
+    return ns > replay->horizon_ns ? ns : GO_ON;
 }
 
-/* Returns when the player is to go on, unless it is woken first. */
-static int64_t take_turn(struct replay *replay, struct player *player)
+ALWAYS_INLINE int64_t await_send(struct replay *replay, struct player *player,
+                                 const struct cue *cue)
 {
-    struct heap *agenda = &player->agenda;
-    for (;;) {
-        int64_t begin_ns = MIN(player->next_call_ns, player->next_source_ns);
-        int64_t end_ns = heap_first_ns(agenda);
-        if (unlikely(--player->steps_left < 0 || MIN(begin_ns, end_ns) == FINISHED))
-            return MIN(begin_ns, end_ns);
-        struct task *task;
-        if (end_ns <= begin_ns) {
-            task = (struct task *)agenda->items[0].object;
-            if (unlikely(task->is_queued)) {
-                heap_replace_first(
-                    agenda, (struct heap_item){gpu_start(replay, player, task), &task->position});
-                continue;
-            }
-            heap_remove_first(agenda);
-        } else {
-            if (player->next_source_ns == begin_ns) {
-                task = begin_other(replay, player);
-            } else {
-                const struct mpi_row *row = lookahead_peek(&player->calls);
-                if (may_be_left_early(player, row) && begin_ns > replay->horizon_ns &&
-                    replay->scope == REPLAY_ALL)
-                    return begin_ns;
-                task = begin_call(replay, player, row);
-            }
-            if (!task)
-                continue;
-            /* Most end before anything else happens, and never enter the agenda. */
-            begin_ns = MIN(player->next_call_ns, player->next_source_ns);
-            if (task->interval.end_ns > MIN(begin_ns, end_ns)) {
-                heap_add(agenda, &task->position, task->interval.end_ns);
-                continue;
-            }
-        }
-        int64_t until_ns;
-        if (!end_task(replay, player, task, &until_ns)) {
-            heap_add(agenda, &task->position, INT64_MIN);
-            return until_ns;
-        }
+    struct transfer *transfer = player->slots[cue->index];
+    if (unlikely(!transfer))
+        return GO_ON;
+    if (transfer->state == TRANSFER_PAIRED) {
+        player_waited(player, WAIT_LATE_RECEIVER, &transfer->posted[RECEIVING]);
+    } else if (transfer->state == TRANSFER_QUEUED &&
+               replay->players[transfer->channel->ranks[RECEIVING]].next_call_ns <=
+                   player->end_ns &&
+               patience_ns(replay, player, READY_IN_TURN) != GO_ON) {
+        player->sleeps_on = transfer;
+        return patience_ns(replay, player, READY_IN_TURN);
     }
+    transfer_release(replay, transfer);
+    return GO_ON;
+}
+
+ALWAYS_INLINE int64_t await_receive(struct replay *replay, struct player *player,
+                                    const struct cue *cue)
+{
+    struct transfer *transfer = player->slots[cue->index];
+    if (unlikely(!transfer))
+        return GO_ON;
+    enum readiness readiness = READY;
+    if (cue->small || !fits(player, cue->value, transfer)) {
+        readiness = receive_readiness(replay, player, cue);
+        transfer = player->slots[cue->index];
+    }
+    if (readiness != READY && may_defer(replay, player)) {
+        transfer->is_deferred = true;
+        transfer->posted[RECEIVING].ns = player->start_ns;
+        transfer->call_end_ns = player->end_ns;
+        transfer->bytes = cue->value;
+        transfer->thread = player->wait.thread;
+    } else if (readiness != READY && patience_ns(replay, player, readiness) != GO_ON) {
+        player->sleeps_on = transfer;
+        return patience_ns(replay, player, readiness);
+    } else {
+        receive_finish(replay, player, transfer, cue->value);
+    }
+    transfer_release(replay, transfer);
+    return GO_ON;
+}
+
+static int64_t await_probe(const struct replay *replay, struct player *player,
+                           const struct cue *cue)
+{
+    const struct moment *send = probed_send(player, cue);
+    if (!send)
+        return patience_ns(replay, player, READY_IN_TURN);
+    player_waited(player, WAIT_LATE_SENDER, send);
+    return GO_ON;
+}
+
+static int64_t await_collective(struct replay *replay, struct player *player, const struct cue *cue)
+{
+    struct instance *instance = player->slots[cue->index];
+    if (!instance)
+        return GO_ON;
+    enum readiness readiness = collective_readiness(replay, instance, cue->small);
+    int64_t due_ns = readiness == READY || may_defer(replay, player)
+                         ? GO_ON
+                         : patience_ns(replay, player, readiness);
+    if (due_ns == GO_ON)
+        collective_finish(replay, player, instance, cue);
+    else
+        collective_sleep(player, instance);
+    return due_ns;
+}
+
+/* A call that has waited takes up the chain of the late one. */
+ALWAYS_INLINE void end_call(struct replay *replay, struct player *player, const struct cue *cue)
+{
+    const struct wait *wait = &player->wait;
+    int64_t from_ns = MIN(cue->value + player->debt_ns, player->end_ns);
+    player->debt_ns = player->end_ns - player->scripted_end_ns;
+    if (unlikely(player->debt_ns))
+        player->put_off_ns = player->end_ns;
+    if (!replay->trail)
+        return;
+    make_room_for_steps(replay);
+    if (wait->kind) {
+        replay->observer.waited(replay->observer.context, player->index, wait,
+                                shown_ns(&player->frame, wait->from.ns, wait->until.ns));
+        player->token = wait->until.token;
+        from_ns = wait->until.ns;
+    }
+    int64_t ns = working_ns(&player->frame, from_ns, player->end_ns);
+    if (unlikely(ns < player->end_ns - from_ns))
+        add_step(replay, player, HIDDEN_DEED, player->end_ns - from_ns - ns);
+    if (likely(ns > 0))
+        add_step(replay, player, cue->index, ns);
+}
+
+/* The script */
+
+static void take_sum(struct replay *replay, struct player *player, struct sum_cue sum)
+{
+    if (sum.sum == SUM_PAIR) {
+        const struct membership *comm =
+            membership_of(replay->communicators, player->index, sum.index);
+        if (!comm || (sum.other = world_rank(comm, sum.other)) < 0)
+            return;
+    }
+    if (sum.sum == SUM_SEEN)
+        player->counts[sum.index].seen += sum.count;
+    else
+        replay->observer.summed(replay->observer.context, player->index, &sum);
+}
+
+static void finish(struct replay *replay, struct player *player, const struct cue *cue)
+{
+    if (cue->value > replay->last.ns)
+        replay->last = (struct moment){.ns = cue->value, .token = player->token};
+    replay->has_failed |= cue->kind == CUE_FAIL;
+    player->is_dark = true;
+    player->next_call_ns = FINISHED;
+    player->token = player->chain_count = player->wait.from.token = player->wait.until.token = 0;
 }
 
 static void show_progress(const struct replay *replay, const struct player *player)
 {
     const struct process_row *process = &player->rank->process;
     double done =
-        ((double)player->now_ns + (double)player->rank->origin_ns - (double)process->start_ns) /
+        ((double)player->end_ns + (double)player->rank->origin_ns - (double)process->start_ns) /
         (double)MAX(process->end_ns - process->start_ns, 1);
     progress_show(replay_has_clocks(replay) ? "matching messages" : "aligning clocks",
                   CLAMP(done, 0, 1));
 }
 
-/* A player's place in the schedule. Its time there is brought up to date only when it matters. */
-struct ticket {
-    size_t position;
-    int64_t due_ns;
-};
-
-/* The player that is furthest behind; NULL if all have finished. */
-static struct player *call_next(struct replay *replay, struct heap *schedule,
-                                struct ticket *tickets)
+/* Those that never end a turn, and that most calls do without. Returns the next cue. */
+NOINLINE static const char *take_rare_cue(struct replay *replay, struct player *player,
+                                          const struct cue *cue)
 {
-    struct ticket *ticket;
-    while ((ticket = (struct ticket *)schedule->items[0].object)->due_ns > schedule->items[0].ns)
-        heap_replace_first(schedule, (struct heap_item){ticket->due_ns, &ticket->position});
-    if (ticket->due_ns == FINISHED)
-        return NULL;
-    replay->horizon_ns = MAX(replay->horizon_ns, ticket->due_ns);
-    struct player *player = &replay->players[ticket - tickets];
-    player->sleeps_on = NULL;
-    player->steps_left = TURN_STEPS;
-    return player;
+    const struct gpu_cue *work = (const struct gpu_cue *)cue;
+    switch (cue->kind) {
+    case CUE_TURN:
+        turn_to_chain(player, cue->index);
+        break;
+    case CUE_COPY:
+        *chain_at(player, cue->index) = *chain_at(player, (uint32_t)cue->value);
+        break;
+    case CUE_BETWEEN:
+        player->first_deed = replay->observer.add_between(replay->observer.context, player->index,
+                                                          cue->index, (uint32_t)cue->value);
+        break;
+    case CUE_ROOM:
+        player->slots = grow_zeroed(player->slots, sizeof(void *), &player->slot_count, cue->index);
+        player->chains = grow_zeroed(player->chains, sizeof(uint32_t), &player->chain_count,
+                                     (uint32_t)cue->value);
+        break;
+    case CUE_ROUTE:
+        route_open(replay, player, (const struct route_cue *)cue);
+        return (const char *)cue + sizeof(struct route_cue);
+    case CUE_SKIP:
+        channel_skip(replay, player->routes[cue->small], cue->index, cue->value);
+        break;
+    case CUE_SPOIL:
+        if (player->routes[cue->small])
+            channel_spoil(replay, player->routes[cue->small]);
+        break;
+    case CUE_DARK:
+        player->is_dark = true;
+        break;
+    case CUE_DROP:
+        drop(replay, player, cue);
+        break;
+    case CUE_JOIN:
+        player->seats = grow_zeroed(player->seats, sizeof(struct seat), &player->seat_count,
+                                    player->seat_count + 1);
+        player->seats[player->seat_count - 1].team =
+            team_join(replay, NCCL_TEAM((uint64_t)cue->value), 0);
+        break;
+    case CUE_NUMBER:
+        player->seats[cue->index].next_number = (uint64_t)cue->value;
+        break;
+    case CUE_PASS:
+        player->seats[cue->index].next_number += (uint64_t)cue->value;
+        break;
+    case CUE_LEAVE:
+        if (player->slots[cue->index])
+            collective_leave(replay, player->slots[cue->index]);
+        break;
+    case CUE_SINCE:
+        player->wait.from.ns = player->wait.until.ns = cue->value;
+        player->wait.from.token = *chain_at(player, cue->index);
+        break;
+    case CUE_AWAIT_GPU:
+        player_waited(player, WAIT_GPU,
+                      &(struct moment){work->ns, *chain_at(player, work->chain),
+                                       player->first_deed + work->deed});
+        return (const char *)(work + 1);
+    case CUE_MORE:
+        show_progress(replay, player);
+        return supply_next(replay->supply, player->index);
+    case CUE_SUM:
+        take_sum(replay, player, *(const struct sum_cue *)cue);
+        return (const char *)cue + sizeof(struct sum_cue);
+    case CUE_USAGE:
+        replay->observer.used(replay->observer.context, player->index,
+                              &((const struct usage_cue *)cue)->usage);
+        return (const char *)cue + sizeof(struct usage_cue);
+    default:
+        g_assert_not_reached();
+    }
+    return (const char *)(cue + 1);
 }
 
-static bool play(struct replay *replay, struct heap *schedule, struct ticket *tickets)
+/* Whether the player has to stop before it posts or enters something at `ns`. */
+ALWAYS_INLINE bool must_yield(const struct replay *replay, struct player *player, int64_t ns,
+                              bool is_in_turn)
 {
-    for (size_t steps = 0;;) {
-        struct player *player = replay->first_woken != replay->woken_end
-                                    ? replay->woken[replay->first_woken++ & replay->woken_mask]
-                                    : call_next(replay, schedule, tickets);
-        if (!player)
-            return true;
-        struct ticket *ticket = &tickets[player->index];
-        int64_t was_due_ns = ticket->due_ns;
-        int steps_left = player->steps_left;
-        ticket->due_ns = take_turn(replay, player);
-        if (ticket->due_ns < was_due_ns && ticket->due_ns < schedule->items[ticket->position].ns)
-            heap_advance(schedule, &ticket->position, ticket->due_ns);
-        if (unlikely(ticket->due_ns == FINISHED)) {
-            player->is_dark = true;
-            if (player_has_failed(player))
-                return false;
-        }
-        steps += (size_t)(steps_left - player->steps_left);
-        if (unlikely(steps >= PAUSE_STEPS)) {
-            steps = 0;
-            show_progress(replay, player);
-            if (replay->observer.pauses)
-                replay->observer.pauses(replay->observer.context);
-        }
-    }
+    if (likely(--player->posts_left >= 0 && !is_in_turn))
+        return false;
+    player->posts_left = MAX(player->posts_left, 0);
+    return ns > replay->horizon_ns;
 }
 
-bool replay_run(struct replay *replay, const struct observer *observer)
+int64_t player_take_turn(struct replay *replay, struct player *player)
 {
-    replay->observer = *observer;
-    g_autofree struct ticket *tickets = g_new0(struct ticket, replay->player_count);
-    struct heap schedule = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < replay->player_count; i++) {
-        struct player *player = &replay->players[i];
-        find_next_source(player);
-        find_next_call(replay, player, lookahead_peek(&player->calls));
-        tickets[i].due_ns = MIN(player->next_call_ns, player->next_source_ns);
-        heap_add(&schedule, &tickets[i].position, tickets[i].due_ns);
-        ok = !player_has_failed(player);
+    for (const char *at = player->cue;;) {
+        const struct cue *cue = (const struct cue *)at;
+        const struct post_cue *posting = (const struct post_cue *)at;
+        const struct enter_cue *entry = (const struct enter_cue *)at;
+        int64_t due_ns = GO_ON;
+        size_t bytes = sizeof *cue;
+        __builtin_prefetch(at + 512);
+        switch (cue->kind) {
+        case CUE_STEP:
+            take_step(replay, player, cue);
+            break;
+        case CUE_SEND:
+            if (must_yield(replay, player, posting->ns, false))
+                due_ns = player->next_call_ns = posting->ns;
+            else
+                post(replay, player, posting, SENDING);
+            bytes = sizeof(struct send_cue);
+            break;
+        case CUE_RECEIVE:
+            if (must_yield(replay, player, posting->ns, false))
+                due_ns = player->next_call_ns = posting->ns;
+            else
+                post(replay, player, posting, RECEIVING);
+            bytes = sizeof *posting;
+            break;
+        case CUE_ENTER:
+            if (must_yield(replay, player, entry->ns, entry->flags & IS_IN_TURN))
+                due_ns = player->next_call_ns = entry->ns;
+            else
+                player->slots[entry->slot] = collective_enter(replay, player, entry);
+            bytes = sizeof *entry;
+            break;
+        case CUE_CALL:
+            open_call(player, (const struct call_cue *)at);
+            bytes = sizeof(struct call_cue);
+            break;
+        case CUE_AWAIT_SEND:
+            due_ns = await_send(replay, player, cue);
+            break;
+        case CUE_AWAIT_RECEIVE:
+            due_ns = await_receive(replay, player, cue);
+            break;
+        case CUE_RIVAL:
+            break;
+        case CUE_AWAIT_PROBE:
+        case CUE_AWAIT_MATCH:
+            due_ns = await_probe(replay, player, cue);
+            break;
+        case CUE_AWAIT_COLLECTIVE:
+            due_ns = await_collective(replay, player, cue);
+            break;
+        case CUE_END:
+            end_call(replay, player, cue);
+            break;
+        case CUE_READY:
+            player->cue = at + bytes;
+            return player->next_call_ns = cue->value;
+        case CUE_FINISH:
+        case CUE_FAIL:
+            finish(replay, player, cue);
+            return FINISHED;
+        default:
+            at = take_rare_cue(replay, player, cue);
+            continue;
+        }
+        if (due_ns != GO_ON) {
+            player->cue = at;
+            return due_ns;
+        }
+        at += bytes;
     }
-    ok = ok && (schedule.count == 0 || play(replay, &schedule, tickets));
-    g_free(schedule.items);
-    collectives_close(replay);
-    progress_clear();
-    return ok;
 }

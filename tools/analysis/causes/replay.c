@@ -1,211 +1,237 @@
-/* Sets the players up, and takes them down. play.c runs them. */
-#include "analysis/causes/engine.h"
+/* Sets the players up, and gives them their turns. A rank runs until it needs something that
+ * another has yet to do, and goes on when that is done. When none can run, the one that is furthest
+ * behind gives up waiting: what it needs would have come by now. */
+#include "analysis/causes/channels.h"
+#include "analysis/causes/script/supply.h"
+#include "common/progress.h"
 
 enum {
-    MIN_SLACK_NS = 100000
+    MIN_SLACK_NS = 100000,
+    /* How far a rank runs ahead unasked, which bounds the messages in flight. */
+    TURN_POSTS = 256,
+    /* The blocks of all scripts are to fit a cache, and each to be worth handing over. */
+    SHARED_BLOCK_BYTES = 8 << 20,
+    MIN_BLOCK_BYTES = 32 << 10,
+    MAX_BLOCK_BYTES = 512 << 10,
+    BLOCK_OVERRUN_BYTES = 2 << 10,
 };
 
 /* Memory for rows: a share of this, and so much more for each rank. */
 #define SHARED_ROW_BYTES ((size_t)512 << 20)
 #define OWN_ROW_BYTES ((size_t)640 << 10)
 
-/* Ranges come first, so that one begins before what starts with it. */
-static const enum table_id source_tables[SOURCES - 1] = {TABLE_RANGES, TABLE_POLLS, TABLE_NCCL,
-                                                         TABLE_KERNELS, TABLE_COPIES};
+/* Setting up */
 
-static void take_roles(struct replay *replay, struct player *player)
-{
-    const GPtrArray *nodes = player->rank->nodes;
-    player->roles = g_new0(struct role, nodes->len);
-    for (size_t path = 1; path < nodes->len; path++) {
-        struct role *role = &player->roles[path];
-        *role = replay->roles[((const struct node *)nodes->pdata[path])->entry->index];
-        player->calls.has_cancels |= role->kind == ROLE_CANCEL;
-        player->has_claims |= role->kind == ROLE_CLAIM;
-        if (role->kind == ROLE_FINALIZE)
-            team_join(replay, player, FINALIZE_TEAM, 0);
-    }
-}
-
-static void take_contexts(struct replay *replay, struct player *player)
+static void take_seats(struct replay *replay, struct player *player)
 {
     const GArray *rows = replay->communicators->by_rank->pdata[player->index];
-    player->context_count = rows->len;
-    player->contexts = g_new0(struct context, MAX(rows->len, 1));
-    for (uint32_t row = 0; row < rows->len; row++) {
-        struct context *context = &player->contexts[row];
-        context->membership = membership_of(replay->communicators, player->index, row);
-        const struct communicator *comm = context->membership ? context->membership->comm : NULL;
+    player->seat_count = MAX(rows->len, 1);
+    player->seats = g_new0(struct seat, player->seat_count);
+    if (player->rank->landmarks->finalize_path)
+        player->seats[FINALIZE_SEAT].team = team_join(replay, FINALIZE_TEAM, 0);
+    for (uint32_t row = 1; row < rows->len; row++) {
+        struct seat *seat = &player->seats[row];
+        seat->membership = membership_of(replay->communicators, player->index, row);
+        const struct communicator *comm = seat->membership ? seat->membership->comm : NULL;
         if (!comm)
             continue;
-        context->peers = context->membership->peers->ranks;
-        context->peer_count = (uint32_t)context->membership->peers->count;
-        context->channel_bits = PAIR(comm->index, 0);
         int size = comm->groups[0]->count + (comm->groups[1] ? comm->groups[1]->count : 0);
-        context->seat = team_join(replay, player, MPI_TEAM(comm), (uint32_t)size);
-        context->seat->team->is_inter = comm->groups[1];
+        seat->team = team_join(replay, MPI_TEAM(comm), (uint32_t)size);
+        seat->team->is_inter = comm->groups[1];
     }
 }
 
-static bool take_holes(struct replay *replay, struct player *player)
-{
-    struct definitions definitions;
-    bool are_counted = replay->trace->label.format >= 2 && first_hole_ns(player->rank) < INT64_MAX;
-    if (!are_counted) {
-        holes_init(player, NULL);
-        return true;
-    }
-    bool ok = rank_read(replay->trace, player->rank, &definitions,
-                        (enum table_id[]){TABLE_SKIPPED, TABLE_COUNT});
-    holes_init(player, definitions.tables[TABLE_SKIPPED]);
-    definitions_destroy(&definitions);
-    return ok;
-}
-
-static void open_streams(struct replay *replay, struct player *player)
-{
-    const bool *has_events = player->rank->has_events;
-    struct stream **next = player->sources;
-    for (size_t i = 0; i < COUNT_OF(source_tables); i++) {
-        enum table_id table = source_tables[i];
-        if (has_events[table] && (replay->scope == REPLAY_ALL || has_events[TABLE_NCCL]))
-            stream_open(*next++ = g_new(struct stream, 1), replay->trace, player->rank, table,
-                        table == TABLE_KERNELS || table == TABLE_COPIES ? BY_LAUNCH : BY_START);
-    }
-    stream_open(&player->calls.stream, replay->trace, player->rank, TABLE_MPI, BY_START);
-    size_t bytes = (SHARED_ROW_BYTES / replay->player_count + OWN_ROW_BYTES) /
-                   (size_t)(next - player->sources + 1);
-    player->calls.stream.part_bytes = bytes;
-    while (next > player->sources)
-        (*--next)->part_bytes = bytes;
-}
-
-static bool seat_player(struct replay *replay, const struct clocks *clocks, uint32_t index)
+static void seat_player(struct replay *replay, uint32_t index, const struct rank_profile *rank,
+                        const struct host_clock *clock)
 {
     struct player *player = &replay->players[index];
-    player->index = index;
-    player->rank = profile_rank(replay->profile, index);
-    player->now_ns = INT64_MIN;
-    player->has_threads = player->rank->landmarks->mpi_thread == SEVERAL_THREADS;
-    replay->index_of[player->rank->process.rank + 1] = index;
-    if (clocks) {
-        player->clock = *clock_of(clocks, index);
-        player->is_shifted = player->clock.offset_ns || player->clock.drift != 0;
-        replay->slack_ns = MAX(replay->slack_ns, MIN_SLACK_NS + player->clock.violation_ns);
-    }
-    take_roles(replay, player);
-    take_contexts(replay, player);
-    if (!take_holes(replay, player) || !gpu_join_teams(replay, player))
-        return false;
-    open_streams(replay, player);
-    return !player_has_failed(player);
+    *player = (struct player){
+        .index = index,
+        .rank = rank,
+        .put_off_ns = INT64_MIN,
+        .frame = timeframe_of(rank, clock),
+        .has_threads = rank->landmarks->mpi_thread == SEVERAL_THREADS,
+        .slots = g_new0(void *, 1),
+        .slot_count = 1,
+        .chains = g_new0(uint32_t, 1),
+        .chain_count = 1,
+    };
+    replay->index_of[rank->process.rank + 1] = index;
+    replay->slack_ns = MAX(replay->slack_ns, MIN_SLACK_NS + clock->violation_ns);
+    take_seats(replay, player);
+}
+
+struct casting {
+    const struct replay *replay;
+    const struct role *roles;
+    struct terms terms;
+};
+
+static void brief(void *context, size_t index, GString *parcel)
+{
+    const struct casting *casting = context;
+    const struct player *player = &casting->replay->players[index];
+    struct briefing briefing = {casting->terms, *player->frame.clock,
+                                .comm_count = player->seat_count};
+    briefing_pack(parcel, briefing, player->rank, casting->roles);
+}
+
+static struct terms terms_for(enum replay_scope scope, size_t ranks)
+{
+    size_t block_bytes = MAX(SHARED_BLOCK_BYTES >> g_bit_storage(ranks - 1), MIN_BLOCK_BYTES);
+    return (struct terms){scope, SHARED_ROW_BYTES / ranks + OWN_ROW_BYTES,
+                          MIN(block_bytes, MAX_BLOCK_BYTES) - BLOCK_OVERRUN_BYTES};
 }
 
 struct replay *replay_new(struct trace *trace, const struct profile *profile,
                           const struct clocks *clocks, enum replay_scope scope)
 {
+    static const struct host_clock as_recorded;
     struct communicators *communicators = communicators_join(trace, profile);
     if (!communicators)
         return NULL;
-    uint32_t ring = 1U << g_bit_storage(profile->ranks->len);
+    uint32_t count = profile->ranks->len;
+    uint32_t ring = 1U << g_bit_storage(count);
     struct replay *replay = g_new(struct replay, 1);
     *replay = (struct replay){
-        .trace = trace,
-        .profile = profile,
         .scope = scope,
         .communicators = communicators,
-        .roles = roles_of(profile),
-        .players = g_new0(struct player, profile->ranks->len),
-        .player_count = profile->ranks->len,
+        .players = g_new(struct player, count),
+        .player_count = count,
         .index_of = g_new(uint32_t, trace->label.ranks + 1),
         .woken = g_new(struct player *, ring),
         .woken_mask = ring - 1,
         .horizon_ns = INT64_MIN,
         .slack_ns = clocks ? 0 : TIME_LIMIT_NS,
+        .last.ns = INT64_MIN,
     };
     for (int rank = 0; rank <= trace->label.ranks; rank++)
         replay->index_of[rank] = NO_RANK;
-    for (uint32_t i = 0; replay && i < profile->ranks->len; i++)
-        if (!seat_player(replay, clocks, i))
-            g_clear_pointer(&replay, replay_free);
+    for (uint32_t i = 0; i < count; i++)
+        seat_player(replay, i, profile_rank(profile, i),
+                    clocks ? clock_of(clocks, i) : &as_recorded);
+    g_autofree struct role *roles = roles_of(profile);
+    struct casting casting = {replay, roles, terms_for(scope, MAX(count, 1))};
+    replay->supply = supply_new(trace, profile->crew, count, brief, &casting);
     return replay;
 }
 
-bool player_has_failed(const struct player *player)
+/* Running */
+
+/* A player's place in the schedule. Its time there is brought up to date only when it matters. */
+struct ticket {
+    size_t position;
+    int64_t due_ns;
+};
+
+/* The player that is furthest behind; NULL if all have finished. */
+static struct player *call_next(struct replay *replay, struct heap *schedule,
+                                struct ticket *tickets)
 {
-    bool has_failed = player->calls.stream.has_failed;
-    for (struct stream *const *source = player->sources; *source; source++)
-        has_failed |= (*source)->has_failed;
-    return has_failed;
+    struct ticket *ticket;
+    while ((ticket = (struct ticket *)schedule->items[0].object)->due_ns > schedule->items[0].ns)
+        heap_replace_first(schedule, (struct heap_item){ticket->due_ns, &ticket->position});
+    if (ticket->due_ns == FINISHED)
+        return NULL;
+    replay->horizon_ns = MAX(replay->horizon_ns, ticket->due_ns);
+    struct player *player = &replay->players[ticket - tickets];
+    player->sleeps_on = NULL;
+    player->posts_left = TURN_POSTS;
+    return player;
 }
 
-const struct match_counts *replay_counts(const struct replay *replay, size_t rank_index)
+static void play(struct replay *replay, struct heap *schedule, struct ticket *tickets)
 {
-    return replay->players[rank_index].counts;
+    while (!replay->has_failed) {
+        struct player *player = replay->first_woken != replay->woken_end
+                                    ? replay->woken[replay->first_woken++ & replay->woken_mask]
+                                    : call_next(replay, schedule, tickets);
+        if (!player)
+            return;
+        struct ticket *ticket = &tickets[player->index];
+        int64_t was_due_ns = ticket->due_ns;
+        ticket->due_ns = player_take_turn(replay, player);
+        if (ticket->due_ns < was_due_ns && ticket->due_ns < schedule->items[ticket->position].ns)
+            heap_advance(schedule, &ticket->position, ticket->due_ns);
+    }
 }
 
-static void visit_operation(void *object, void *visitor)
+bool replay_run(struct replay *replay, const struct observer *observer)
 {
-    struct operation *operation = object;
-    visit_moment(visitor, &operation->own.posted);
-    visit_moment(visitor, &operation->other.posted);
+    replay->observer = *observer;
+    replay->trail = observer->trail;
+    g_autofree struct ticket *tickets = g_new0(struct ticket, replay->player_count);
+    struct heap schedule = {0};
+    for (uint32_t i = 0; !replay->has_failed && i < replay->player_count; i++) {
+        struct player *player = &replay->players[i];
+        if (replay->trail)
+            player->first_deed = observer->add_deeds(observer->context, i);
+        player->cue = supply_next(replay->supply, i);
+        tickets[i].due_ns = player_take_turn(replay, player);
+        heap_add(&schedule, &tickets[i].position, tickets[i].due_ns);
+    }
+    if (schedule.count)
+        play(replay, &schedule, tickets);
+    g_free(schedule.items);
+    g_clear_pointer(&replay->supply, supply_free);
+    collectives_close(replay);
+    channels_close(replay);
+    progress_clear();
+    return !replay->has_failed;
 }
 
-static void visit_task(void *object, void *visitor)
+static void visit_transfer(void *object, void *visitor)
 {
-    struct interval *interval = &((struct task *)object)->interval;
-    visit_moment(visitor, &interval->start);
-    visit_moment(visitor, &interval->wait.from);
-    visit_moment(visitor, &interval->wait.until);
-    visit_moment(visitor, &interval->after);
+    struct transfer *transfer = object;
+    visit_token(visitor, &transfer->posted[SENDING].token);
+    visit_token(visitor, &transfer->posted[RECEIVING].token);
 }
 
-void replay_visit_tokens(struct replay *replay, void (*visit)(void *context, uint32_t *token),
-                         void *context)
+void replay_visit_tokens(void *context, struct token_visitor *visitor)
 {
-    struct token_visitor visitor = {visit, context};
-    pool_visit(&replay->operations, sizeof(struct operation), visit_operation, &visitor);
-    pool_visit(&replay->tasks, sizeof(struct task), visit_task, &visitor);
-    collectives_visit(replay, &visitor);
+    struct replay *replay = context;
+    visit_token(visitor, &replay->last.token);
+    pool_visit(&replay->transfers, sizeof(struct transfer), visit_transfer, visitor);
+    collectives_visit(replay, visitor);
     for (size_t i = 0; i < replay->player_count; i++) {
         struct player *player = &replay->players[i];
-        if (player->gpu)
-            gpu_visit(player->gpu, &visitor);
-        g_autoptr(GPtrArray) spins = map_list(&player->spins);
-        for (size_t k = 0; k < spins->len; k++)
-            visit_moment(&visitor, &((struct spin *)spins->pdata[k])->from);
+        visit_token(visitor, &player->token);
+        visit_token(visitor, &player->wait.from.token);
+        visit_token(visitor, &player->wait.until.token);
+        for (size_t chain = 1; chain < player->chain_count; chain++)
+            if (chain != player->chain)
+                visit_token(visitor, &player->chains[chain]);
     }
 }
 
-static void clear_player(struct player *player)
+/* Afterwards */
+
+const struct match_counts *replay_counts(const struct replay *replay, size_t rank)
 {
-    lookahead_close(&player->calls);
-    for (struct stream **source = player->sources; *source; source++) {
-        stream_close(*source);
-        g_free(*source);
-    }
-    g_free(player->roles);
-    g_free(player->contexts);
-    g_free(player->agenda.items);
-    g_clear_pointer(&player->doubts, g_hash_table_unref);
-    g_clear_pointer(&player->skipped, g_array_unref);
-    g_clear_pointer(&player->gpu, gpu_free);
-    map_destroy(&player->requests, NULL);
-    map_destroy(&player->spins, g_free);
-    map_destroy(&player->seats, g_free);
+    return replay->players[rank].counts;
+}
+
+uint32_t replay_last_token(const struct replay *replay)
+{
+    return replay->last.token;
 }
 
 void replay_free(struct replay *replay)
 {
-    for (size_t i = 0; i < replay->player_count; i++)
-        clear_player(&replay->players[i]);
+    g_clear_pointer(&replay->supply, supply_free);
+    for (size_t i = 0; i < replay->player_count; i++) {
+        const struct player *player = &replay->players[i];
+        g_free(player->routes);
+        g_free(player->slots);
+        g_free(player->chains);
+        g_free(player->seats);
+    }
     collectives_free(replay);
-    map_destroy(&replay->channels, g_free);
-    pool_destroy(&replay->operations);
-    pool_destroy(&replay->tasks);
+    map_destroy(&replay->channels, NULL);
+    pool_destroy(&replay->channel_pool);
+    pool_destroy(&replay->transfers);
     communicators_free(replay->communicators);
     g_free(replay->woken);
-    g_free(replay->roles);
     g_free(replay->players);
     g_free(replay->index_of);
     g_free(replay);

@@ -44,8 +44,7 @@ struct role *roles_of(const struct profile *profile)
         const struct entry *entry = profile->entries->pdata[i];
         roles[i] = (struct role){
             .kind = kind_of(entry),
-            .is_nccl_kernel = entry->use == GPU_COMMUNICATION,
-            .collective = g_str_has_prefix(entry->name, "MPI_Start") ? NULL : entry,
+            .collective = g_str_has_prefix(entry->name, "MPI_Start") ? 0 : (uint32_t)i + 1,
         };
     }
     return roles;

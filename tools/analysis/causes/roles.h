@@ -31,9 +31,8 @@ enum role_kind {
 
 struct role {
     enum role_kind kind;
-    bool is_nccl_kernel;
-    /* Members of one collective have the same; NULL where the name does not tell. */
-    const struct entry *collective;
+    /* Members of one collective have the same; 0 where the name does not tell. */
+    uint32_t collective;
 };
 
 /* One for each entry of the profile. The caller frees the result. */

@@ -82,7 +82,7 @@ static void add_site(struct map *sites, const struct rank_sums *rank, const stru
     sum->site = site;
     sums_add(&sum->sums, &call->sums);
     sum->wait_ns += place->wait_ns;
-    sum->working_ns += place->working_ns;
+    sum->working_ns += place->working_ns - MIN(place->wait_ns, place->working_ns);
     rank_set_add(&sum->ranks, (uint32_t)number);
 }
 

@@ -13,12 +13,25 @@ enum need {
     FORK,
 };
 
-void trail_grow(struct trail *trail)
+static void set_limit(struct trail *trail, size_t limit)
 {
-    trail->capacity = 2 * trail->capacity + 1024;
-    trail->steps = g_renew(struct step, trail->steps, trail->capacity);
-    if (trail->count == 0)
-        trail->steps[trail->count++] = (struct step){0};
+    if (limit <= trail->limit)
+        return;
+    trail->limit = (uint32_t)MIN(limit, INT32_MAX);
+    trail->steps = g_renew(struct step, trail->steps, trail->limit + TRAIL_SPARE_STEPS);
+}
+
+void trail_init(struct trail *trail)
+{
+    *trail = (struct trail){.deeds = g_array_new(false, true, sizeof(struct deed))};
+    set_limit(trail, MIN_LIMIT);
+    trail_add(trail, (struct step){0});
+}
+
+void trail_destroy(struct trail *trail)
+{
+    g_free(trail->steps);
+    g_array_unref(trail->deeds);
 }
 
 struct compaction {
@@ -73,28 +86,27 @@ static void copy_stretch(struct compaction *compaction, uint32_t fork)
     compaction->new_tokens[fork] = token;
 }
 
-void trail_compact(struct trail *trail, size_t deeds,
-                   void (*visit_tokens)(void *holder, token_visit *visit, void *context),
-                   void *holder)
+void trail_compact(struct trail *trail,
+                   void (*visit_tokens)(void *holder, struct token_visitor *visitor), void *holder)
 {
-    if (trail->count <= MAX(trail->limit, MIN_LIMIT))
-        return;
+    size_t deeds = trail->deeds->len;
     g_autofree uint8_t *needs = g_new0(uint8_t, trail->count);
     g_autofree uint32_t *new_tokens = g_new(uint32_t, trail->count);
     g_autofree int64_t *sums_ns = g_new0(int64_t, deeds);
     g_autofree uint32_t *met = g_new(uint32_t, deeds);
-    struct compaction compaction = {trail->steps, {0}, needs, new_tokens, 0, sums_ns, met};
-    trail_grow(&compaction.new);
+    g_autofree struct step *kept = g_new(struct step, trail->count);
+    struct compaction compaction = {trail->steps, {.steps = kept}, needs, new_tokens, 0, sums_ns,
+                                    met};
     needs[0] = FORK;
-    new_tokens[0] = 0;
-    visit_tokens(holder, hold, &compaction);
+    new_tokens[0] = trail_add(&compaction.new, (struct step){0});
+    visit_tokens(holder, &(struct token_visitor){hold, &compaction});
     const uint8_t *end = needs + trail->count;
     for (const uint8_t *fork = needs; (fork = memchr(fork + 1, FORK, (size_t)(end - fork - 1)));)
         copy_stretch(&compaction, (uint32_t)(fork - needs));
-    visit_tokens(holder, renumber, &compaction);
+    visit_tokens(holder, &(struct token_visitor){renumber, &compaction});
 
+    trail->dropped += trail->count - compaction.new.count;
     trail->count = compaction.new.count;
-    trail->limit = (uint32_t)MIN(4 * (trail->count + compaction.tokens_held) + deeds, INT32_MAX);
-    memcpy(trail->steps, compaction.new.steps, trail->count * sizeof *trail->steps);
-    g_free(compaction.new.steps);
+    memcpy(trail->steps, kept, trail->count * sizeof *kept);
+    set_limit(trail, 4 * (trail->count + compaction.tokens_held) + deeds);
 }

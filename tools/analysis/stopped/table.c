@@ -1,8 +1,8 @@
 /* The table of where each rank is, for a job that has not ended in good order. */
 #include <string.h>
 
-#include "analysis/causes/sites.h"
 #include "analysis/report.h"
+#include "analysis/sites.h"
 #include "analysis/stopped/verdicts.h"
 #include "base/intlist.h"
 
@@ -211,7 +211,7 @@ static void fill_stopped(struct table *table, struct report *report)
         return;
     struct filling job = {.report = report};
     g_autoptr(GArray) stances = stances_read(report->trace, report->profile);
-    table->has_failed = !stances || !(job.sites = sites_new(report->trace, report->profile));
+    table->has_failed = !stances || !(job.sites = report_sites(report));
     if (table->has_failed)
         return;
     wait_graph_build(&job.graph, stances, report->profile->label.ranks);
@@ -221,7 +221,6 @@ static void fill_stopped(struct table *table, struct report *report)
         add_party(table, &job, parties->pdata[i]);
     g_free(job.verdicts);
     wait_graph_destroy(&job.graph);
-    sites_free(job.sites);
 }
 
 const struct report_table stopped_table = {

@@ -1,8 +1,8 @@
-#include "analysis/causes/sites.h"
+#include "analysis/sites.h"
 
 #include <string.h>
 
-#include "analysis/causes/source_lines.h"
+#include "analysis/source_lines.h"
 #include "analysis/stream.h"
 
 struct sites {

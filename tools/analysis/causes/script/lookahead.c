@@ -1,4 +1,4 @@
-#include "analysis/causes/lookahead.h"
+#include "analysis/causes/script/lookahead.h"
 
 /* Most requests end within this many rows. For the rest, the table is read once more. */
 enum {

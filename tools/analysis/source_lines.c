@@ -1,4 +1,4 @@
-#include "analysis/causes/source_lines.h"
+#include "analysis/source_lines.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>

@@ -1,0 +1,38 @@
+/* What a rank's rows add up to without regard to any other rank. */
+#pragma once
+
+#include "analysis/causes/containers.h"
+#include "analysis/cover.h"
+
+enum match_kind {
+    MATCH_SEND,
+    MATCH_RECEIVE,
+    MATCH_COLLECTIVE,
+    MATCH_NCCL,
+    MATCH_KINDS,
+};
+
+enum {
+    SIZE_CLASSES = 64 /* by the number of bits in a size */
+};
+
+struct traffic {
+    uint64_t messages, bytes;
+};
+
+struct pair_sum {
+    struct link link;
+    struct traffic traffic;
+};
+
+/* How a rank spends its time, in the whole run or in one top-level range. */
+struct usage {
+    struct link link; /* by RUN_USAGE or RANGE_USAGE */
+    uint64_t ns, mpi_ns, gpu_wait_ns;
+    uint32_t threads; /* that those are summed over */
+    bool is_active;   /* those threads call MPI, or wait for a GPU */
+    struct cover compute, gpu_busy;
+};
+
+#define RUN_USAGE ((struct key){0, 0})
+#define RANGE_USAGE(node_index) ((struct key){1, node_index})

@@ -1,0 +1,115 @@
+#include "analysis/chores.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+enum {
+    MAX_THREADS = 15,
+    QUEUED_PER_THREAD = 4,
+};
+
+/* Not GLib's pool, whose locks ThreadSanitizer cannot see. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work, has_result;
+    GQueue queue;
+    unsigned threads;
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
+          G_QUEUE_INIT, 0};
+
+/* Such a thread takes on no other chore while it waits: that one might wait for this one's. */
+static _Thread_local bool is_in_chore;
+
+unsigned usable_cores(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : CPU_SETSIZE;
+}
+
+/* With the lock held. */
+static void run(struct chore *chore)
+{
+    if (chore->state == CHORE_QUEUED)
+        g_queue_unlink(&pool.queue, &chore->link);
+    chore->state = CHORE_RUNNING;
+    pthread_mutex_unlock(&pool.lock);
+    bool was_in_chore = is_in_chore;
+    is_in_chore = true;
+    chore->run(chore);
+    is_in_chore = was_in_chore;
+    pthread_mutex_lock(&pool.lock);
+    chore->state = CHORE_DONE;
+    pthread_cond_broadcast(&pool.has_result);
+}
+
+static void run_next_or_wait(pthread_cond_t *change)
+{
+    if (pool.queue.head && !is_in_chore)
+        run(pool.queue.head->data);
+    else
+        pthread_cond_wait(change, &pool.lock);
+}
+
+static void *serve(void *unused)
+{
+    pthread_mutex_lock(&pool.lock);
+    for (;;)
+        run_next_or_wait(&pool.has_work);
+    return unused;
+}
+
+/* Where a thread is refused, chore_finish does the work. */
+static void start_threads(void)
+{
+    for (pthread_t thread; pool.threads < MIN(usable_cores() - 1, MAX_THREADS) &&
+                           pthread_create(&thread, NULL, serve, NULL) == 0;
+         pool.threads++)
+        pthread_detach(thread);
+}
+
+static void lock_pool(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_threads);
+    pthread_mutex_lock(&pool.lock);
+}
+
+bool chores_are_wanted(void)
+{
+    lock_pool();
+    bool are_wanted = pool.queue.length < QUEUED_PER_THREAD * pool.threads;
+    pthread_mutex_unlock(&pool.lock);
+    return are_wanted;
+}
+
+void chore_start(struct chore *chore)
+{
+    lock_pool();
+    chore->state = CHORE_QUEUED;
+    chore->link.data = chore;
+    g_queue_push_tail_link(&pool.queue, &chore->link);
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_signal(&pool.has_work);
+}
+
+void chore_finish(struct chore *chore)
+{
+    pthread_mutex_lock(&pool.lock);
+    if (chore->state < CHORE_RUNNING)
+        run(chore);
+    while (chore->state != CHORE_DONE)
+        run_next_or_wait(&pool.has_result);
+    chore->state = CHORE_IDLE;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void chore_cancel(struct chore *chore)
+{
+    pthread_mutex_lock(&pool.lock);
+    if (chore->state == CHORE_QUEUED)
+        g_queue_unlink(&pool.queue, &chore->link);
+    while (chore->state == CHORE_RUNNING)
+        pthread_cond_wait(&pool.has_result, &pool.lock);
+    chore->state = CHORE_IDLE;
+    pthread_mutex_unlock(&pool.lock);
+}
