@@ -3,7 +3,6 @@
  *   STORAGE_IS_NFS   statfs calls it NFS
  *   STORAGE_STALLS   writes block while the file of this name exists
  *   STORAGE_QUOTA    writes fail with EDQUOT past this many bytes of events */
-#include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
 #include <linux/magic.h>
@@ -14,9 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/compiler.h"
-
-#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#include "preloaded.h"
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 EXPORT int statfs(const char *path, struct statfs *status)

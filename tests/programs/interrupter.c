@@ -1,6 +1,5 @@
 /* Preloaded, it sends the process signal INTERRUPT_WITH when that first calls INTERRUPT_IN on a
  * file below a folder named out, and holds the call up for INTERRUPT_FOR_MS. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -10,9 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/compiler.h"
-
-#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#include "preloaded.h"
 
 static long number_in(const char *name)
 {

@@ -129,7 +129,7 @@ void conversion_add(struct conversion *result, const struct spooled_run *run,
     if (more->started_ns <= 0 || more->started_ns < run->started_ns - NS_PER_DAY)
         return;
     result->started_ns = MIN(result->started_ns, more->started_ns);
-    g_hash_table_add(run->starts, g_memdup2(&more->started_ns, sizeof more->started_ns));
+    run_add_start(run, more->started_ns);
 }
 
 static struct conversion conversion_of(int rank, const struct recovery *recovery)

@@ -5,8 +5,9 @@
 #include <stdbool.h>
 
 /* Writes the run called `only`, or if that is NULL, the newest and every one that is not running.
- * A run's spool is removed once its file is final. Having no spool is no failure, nor is trouble
- * with an older run's. */
+ * A run's spool is removed once its file is final; one that is kept, and has long been silent, is
+ * written again only if it or its file changes. Having no spool is no failure, nor is trouble with
+ * an older run's. */
 enum publishing {
     PUBLISHED,
     PUBLISH_UNREADABLE,

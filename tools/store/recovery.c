@@ -11,10 +11,6 @@
 /* Decades, on any counter. A tick further than this from the start is damage. */
 #define MAX_AGE_TICKS (INT64_C(1) << 60)
 
-/* A rank on another host that has shown no sign of life for this long is taken for dead, though its
- * spool is kept. */
-#define SILENCE_NS (120 * NS_PER_S)
-
 enum {
     /* How often to look at a live flight recorder that keeps overtaking its reader. */
     LOOKS = 20
@@ -180,12 +176,18 @@ static void count_losses(struct loading *loading)
                          "the last second, which only kprof-merge on the rank's own host can read");
 }
 
+const char *own_boot_id(void)
+{
+    static char id[64];
+    if (!*id)
+        file_read_line("/proc/sys/kernel/random/boot_id", id, sizeof id);
+    return id;
+}
+
 /* Locks may be private to a host, so only there does a missing one prove anything. */
 static bool ran_here(const struct process_row *process)
 {
-    char boot_id[64];
-    file_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-    return !strcmp(process->boot_id, boot_id) || !strcmp(process->host, g_get_host_name());
+    return !strcmp(process->boot_id, own_boot_id()) || !strcmp(process->host, g_get_host_name());
 }
 
 static const char *state_of(const struct loading *loading, const struct process_row *process)

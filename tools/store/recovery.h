@@ -4,6 +4,10 @@
 
 #include "store/records.h"
 
+/* A rank on another host that has shown no sign of life for this long is taken for dead, though its
+ * spool is kept. */
+#define SILENCE_NS (120 * NS_PER_S)
+
 enum recovery_mode {
     RECOVER_STOPS, /* no events, in a time that does not depend on them */
     RECOVER_ALL,
@@ -21,6 +25,9 @@ struct recovery {
 bool recovery_load(struct recovery *recovery, const char *run_dir, int rank,
                    enum recovery_mode mode);
 void recovery_destroy(struct recovery *recovery);
+
+/* With the name, it tells this host from others. */
+const char *own_boot_id(void);
 
 /* NULL if the rank never got that far. */
 const struct process_row *recovery_process(const struct recovery *recovery);

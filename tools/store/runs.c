@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/intlist.h"
+#include "common/compare.h"
 #include "spool/directory.h"
 #include "store/drafts.h"
 #include "store/journal_reader.h"
@@ -24,7 +25,7 @@ static int by_start(const void *left, const void *right)
 {
     const struct spooled_run *a = left;
     const struct spooled_run *b = right;
-    return (a->started_ns > b->started_ns) - (a->started_ns < b->started_ns);
+    return COMPARE(a->started_ns, b->started_ns);
 }
 
 static int split_ranks(const char *run_dir)
@@ -32,6 +33,11 @@ static int split_ranks(const char *run_dir)
     g_autofree char *split = g_build_filename(run_dir, SPLIT_DIR, NULL);
     g_autoptr(GArray) sizes = list_numbered(split, SPLIT_SUFFIX);
     return sizes->len ? MIN(g_array_index(sizes, int, 0), MAX_RANKS) : 0;
+}
+
+void run_add_start(const struct spooled_run *run, int64_t started_ns)
+{
+    g_hash_table_add(run->starts, g_memdup2(&started_ns, sizeof started_ns));
 }
 
 GArray *runs_list(const char *spool)
@@ -54,7 +60,7 @@ GArray *runs_list(const char *spool)
         }
         run.split_ranks = split_ranks(run.dir);
         run.started_ns = run_started_ns(run.dir);
-        g_hash_table_add(run.starts, g_memdup2(&run.started_ns, sizeof run.started_ns));
+        run_add_start(&run, run.started_ns);
         g_array_append_val(runs, run);
     }
     g_array_sort(runs, by_start);

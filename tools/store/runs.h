@@ -19,6 +19,8 @@ struct spooled_run {
 /* An array of struct spooled_run, oldest first. */
 GArray *runs_list(const char *spool);
 
+void run_add_start(const struct spooled_run *run, int64_t started_ns);
+
 /* Whether the spool has each of `ranks`, an array of int. */
 bool run_has_ranks(const struct spooled_run *run, const GArray *ranks);
 
