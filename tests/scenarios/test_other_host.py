@@ -1,4 +1,4 @@
-"""Reading a job that ran on another host, where nothing tells a killed rank from a suspended one."""
+"""Reading a job from another host, where nothing tells a killed rank from a suspended one."""
 import json
 import os
 import shutil
