@@ -21,6 +21,7 @@ static struct {
     _Atomic enum toggle program; /* unset until it has switched */
     _Atomic enum toggle frame;
     bool has_begun;
+    int64_t latest_tick;      /* no switch may come before it */
     _Atomic int64_t off_tick; /* the end of the latest capture that has one */
     struct capture *ended;
     size_t count, capacity;
@@ -61,6 +62,7 @@ void captures_init(const struct settings *settings)
 {
     pthread_mutex_lock(&captures.lock);
     captures.has_begun = true;
+    captures.latest_tick = spool->timebase.anchors[0].tick;
     if (!should_be_on(settings)) {
         capture_start_tick = INT64_MAX;
         journal_switch(spool->timebase.anchors[0].tick, 0);
@@ -96,7 +98,9 @@ static void set(_Atomic enum toggle *which, bool is_on)
     pthread_mutex_lock(&captures.lock);
     *which = is_on ? TOGGLE_ON : TOGGLE_OFF;
     bool is_due = should_be_on(recorder_settings());
+    /* The lock does not order readings of the counter: a processor may take one early. */
     int64_t tick = clock_ticks();
+    tick = captures.latest_tick = MAX(tick, captures.latest_tick);
     if (captures.has_begun && is_due && capture_start_tick == INT64_MAX) {
         capture_start_tick = tick;
         journal_switch(tick, captures.count + 1);

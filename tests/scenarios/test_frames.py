@@ -2,8 +2,9 @@
 import os
 
 import pytest
-from support import (MS, as_rank, calls, merge, missing, one_line, rows, script, summary, table,
-                     tree)
+from launch import SOURCE, cached
+from support import (MS, as_rank, calls, merge, missing, needs_plain_build, one_line, rows, run,
+                     script, summary, table, tree)
 
 OFF = "events outside the captures, where recording was off"
 
@@ -75,6 +76,15 @@ def test_recording_may_start_off(steps, settings):
 def test_switching_beside_busy_threads_never_unbalances_them():
     script("threads 3 [ repeat 2000 [ push a push b pop off pop on ] ]")
     assert set(tree()) <= {"a", "a/b"} and missing() == [("0", None, OFF)]
+
+
+@needs_plain_build
+def test_switches_keep_their_order_where_the_clock_does_not():
+    run(cached("CMAKE_C_COMPILER"), "-shared", "-fPIC", "-D_GNU_SOURCE",
+        SOURCE / "tests/programs/lagging_clock.c", "-o", "lag.so", "-ldl")
+    script("mark a off on mark b", LD_PRELOAD="./lag.so")
+    _, off, on = rows("switches")
+    assert on.time_ns == off.time_ns and calls() == {"a": 1, "b": 1}
 
 
 @pytest.mark.parametrize("steps", [

@@ -1,0 +1,34 @@
+/* Preloaded, it has kprof_resume read a clock that is a second behind: in the large, what a core's
+ * counter does when it lags, or is read ahead of its turn. */
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+static _Thread_local bool is_lagging;
+
+void kprof_resume(void)
+{
+    is_lagging = true;
+    REAL(kprof_resume)();
+    is_lagging = false;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+
+/* Without this file, kprof asks the system for the time. */
+FILE *fopen(const char *path, const char *mode)
+{
+    return strstr(path, "current_clocksource") ? NULL : REAL(fopen)(path, mode);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int result = REAL(clock_gettime)(clock, now);
+    now->tv_sec -= is_lagging;
+    return result;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
