@@ -69,7 +69,7 @@ function(add_libkprof_for_mpi include_dirs library)
   set(KPROF_MPI_LIBRARY_${abi} ${library} CACHE INTERNAL "")
   target_sources(kprof_own${suffix} PRIVATE
     mpi/binding.c mpi/bypass.c mpi/call.c mpi/comms.c mpi/entries.c mpi/lifecycle.c mpi/linkage.c
-    mpi/messages.c mpi/payloads.c mpi/pending.c mpi/pmpi.c mpi/polls.c mpi/wrappers.c
+    mpi/members.c mpi/messages.c mpi/payloads.c mpi/pending.c mpi/pmpi.c mpi/polls.c mpi/wrappers.c
     mpi/wrappers_large.c)
   target_include_directories(kprof_own${suffix} SYSTEM PRIVATE ${generated} ${include_dirs})
   define_library_location(kprof_own${suffix} MPI ${library})

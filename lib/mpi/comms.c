@@ -2,20 +2,11 @@
 
 #include <stdlib.h>
 
-#include "base/intlist.h"
 #include "base/undisturbed.h"
-#include "mpi/lifecycle.h"
 #include "mpi/lock.h"
-#include "mpi/nearby.h"
+#include "mpi/members.h"
 #include "spool/pages.h"
 #include "spool/spool.h"
-
-/* Open MPI goes through the whole world for each rank that it translates. */
-#ifdef OPEN_MPI
-#define TRANSLATES_BY_SEARCH true
-#else
-#define TRANSLATES_BY_SEARCH false
-#endif
 
 struct comm {
     UT_hash_handle hh;
@@ -114,8 +105,14 @@ static uint64_t shared_id(const struct comm_row *row, uint64_t parent_id)
         return id;
     }
     hash_text(&id, row->origin);
-    for (const struct comm *other = comms; other; other = other->hh.next)
-        id += other->facts.held->comm_id == id;
+    for (bool was_taken = true; was_taken;) {
+        was_taken = false;
+        for (const struct comm *other = comms; other; other = other->hh.next)
+            if (other->facts.held->comm_id == id) {
+                was_taken = true;
+                id++;
+            }
+    }
     return id;
 }
 
@@ -156,69 +153,6 @@ static void define(struct comm comm, struct comm_row row, uint64_t parent_id)
     tables_unlock();
 }
 
-struct translation {
-    MPI_Group group, world;
-    int world_size;
-    int *window; /* room for the ranks of one */
-};
-
-static int search_window(void *context, int member, int first, int count)
-{
-    const struct translation *translation = context;
-    MPI_Group window = translation->world;
-    bool is_part = count < translation->world_size;
-    for (int i = 0; is_part && i < count; i++)
-        translation->window[i] = first + i;
-    /* Not Group_range_incl, whose check of its arguments goes through the whole world. */
-    if (is_part &&
-        pmpi.Group_incl(translation->world, count, translation->window, &window) != MPI_SUCCESS)
-        return -1;
-    int found = MPI_UNDEFINED;
-    pmpi.Group_translate_ranks(translation->group, 1, &member, window, &found);
-    if (is_part)
-        pmpi.Group_free(&window);
-    return found == MPI_UNDEFINED ? -1 : first + found;
-}
-
-/* `in_world` starts as the group's own ranks. False without memory. */
-static bool translate(MPI_Group group, int size, MPI_Group world, int *in_world)
-{
-    struct translation translation = {.group = group, .world = world};
-    pmpi.Group_size(world, &translation.world_size);
-    int *room = calloc((size_t)MAX(size, translation.world_size / WINDOW_SHARE) + 1, sizeof *room);
-    if (!room)
-        return false;
-    if (TRANSLATES_BY_SEARCH) {
-        translation.window = room;
-        find_members(search_window, &translation, size, translation.world_size, in_world);
-    } else {
-        pmpi.Group_translate_ranks(group, size, in_world, world, room);
-        for (int i = 0; i < size; i++)
-            in_world[i] = room[i] == MPI_UNDEFINED ? -1 : room[i];
-    }
-    free(room);
-    return true;
-}
-
-/* Lists the members of `group` as world ranks, and frees it. */
-static char *describe_group(MPI_Group group, bool is_world, int *size)
-{
-    pmpi.Group_size(group, size);
-    int *in_world = calloc((size_t)*size + 1, sizeof *in_world);
-    MPI_Group world;
-    bool has_world = !is_world && lifecycle_world_group(&world);
-    for (int i = 0; in_world && i < *size; i++)
-        in_world[i] = is_world || has_world ? i : -1;
-    char *text = in_world && (!has_world || translate(group, *size, world, in_world))
-                     ? intlist_format(in_world, (size_t)*size)
-                     : NULL;
-    free(in_world);
-    if (has_world)
-        pmpi.Group_free(&world);
-    pmpi.Group_free(&group);
-    return text;
-}
-
 static void define_by_asking(MPI_Comm handle, struct comm_row row, uint64_t parent_id)
 {
     UNDISTURBED();
@@ -227,11 +161,11 @@ static void define_by_asking(MPI_Comm handle, struct comm_row row, uint64_t pare
     int is_inter;
     pmpi.Comm_rank(handle, &comm.facts.rank);
     pmpi.Comm_group(handle, &group);
-    comm.members = describe_group(group, handle == MPI_COMM_WORLD, &comm.facts.size);
+    comm.members = members_describe(group, handle == MPI_COMM_WORLD, &comm.facts.size);
     pmpi.Comm_test_inter(handle, &is_inter);
     if (is_inter) {
         pmpi.Comm_remote_group(handle, &group);
-        comm.remote_members = describe_group(group, false, &comm.facts.remote_size);
+        comm.remote_members = members_describe(group, false, &comm.facts.remote_size);
     }
     define(comm, row, parent_id);
 }

@@ -126,6 +126,20 @@ static void polls(void)
         raise(SIGKILL);
 }
 
+/* Nothing but their order tells these apart, and one leaves a gap in it. */
+static void twins(void)
+{
+    MPI_Group group;
+    MPI_Comm comms[4];
+    MPI_Comm_group(WORLD, &group);
+    for (int i = 0; i < 4; i++) {
+        MPI_Comm_create_group(WORLD, group, 0, &comms[i]);
+        if (i == 1)
+            MPI_Comm_free(&comms[0]);
+    }
+    raise(SIGKILL);
+}
+
 static void ends(void)
 {
     const char *ending = getenv("ENDING");
@@ -158,6 +172,7 @@ int main(int argc, char **argv)
         {"requests", requests},
         {"no_cycle", no_cycle},
         {"polls", polls},
+        {"twins", twins},
         {"ends", ends},
         {0},
     };

@@ -122,6 +122,13 @@ def test_every_way_of_ending_leaves_all_that_had_ended(ending, victim):
                for ranks, _, what in missing())
 
 
+def test_live_communicators_with_the_same_members_are_told_apart():
+    run_mpi(1, program("mpi_endings"), "twins", status=None, OMPI_MCA_odls_base_sigkill_timeout=0)
+    merge()
+    ids = [row.comm_id for row in rows("stops") if row.role == "comm"]
+    assert len(ids) == len(set(ids)) == 5
+
+
 @pytest.mark.parametrize("settings", [{}, {"ENDING": "kill", "status": None}])
 def test_a_run_of_fruitless_polls_is_one_row_for_each_place(settings):
     run_mpi(1, program("mpi_endings"), "polls", OMPI_MCA_odls_base_sigkill_timeout=0, **settings)
