@@ -27,7 +27,7 @@ static struct {
     uint64_t free_at_start;
     uint64_t bytes_since_look;
     int64_t look_ns;
-    bool has_spoken;
+    bool has_spoken, is_outgrown;
 } quota;
 
 static uint64_t free_bytes(void)
@@ -64,11 +64,17 @@ static uint64_t limit_bytes(void)
     return MIN(MAX(left, quota.max_bytes / 4), quota.forced_bytes);
 }
 
+/* Among the ranks; on a disk that is too full to tell, each takes itself for the first. */
+static bool is_first_to_say(const char *topic)
+{
+    return run_claim(quota.seat->run_dir, topic) || errno != EEXIST;
+}
+
 static bool cut_to(uint64_t bytes, const char *cause)
 {
     if (!segments_shrink_to(bytes))
         return false;
-    if (!quota.has_spoken && (run_claim(quota.seat->run_dir, "storage") || errno != EEXIST))
+    if (!quota.has_spoken && is_first_to_say("storage"))
         message("%s, so from now on the trace keeps only the newest events, and totals of the "
                 "others",
                 cause);
@@ -93,8 +99,20 @@ static void look_at_file_system(void)
     cut_to((uint64_t)(MAX(kept, 0) * (double)own), "the trace's file system is filling up");
 }
 
+/* Rows refer to definitions by their place in the journal, so none of those can go. */
+static void look_at_journal(void)
+{
+    if (!quota.max_bytes || spool->staged_end <= quota.max_bytes || quota.is_outgrown)
+        return;
+    quota.is_outgrown = true;
+    if (is_first_to_say("journal"))
+        message("the trace has outgrown ASYNC_TRACE_MAX_DISK: names, communicators, threads, notes "
+                "and pauses are never let go");
+}
+
 void quota_make_room(uint64_t bytes)
 {
+    look_at_journal();
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     quota.bytes_since_look += bytes;
     /* On a parallel file system a look is a request to a server, so a large trace looks seldom. */

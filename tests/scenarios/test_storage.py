@@ -63,6 +63,15 @@ def test_the_flight_recorder_keeps_the_newest_events_and_exact_totals(ending):
     assert calls("--from", "1ms")["r"] == len(rows("ranges"))
 
 
+@pytest.mark.parametrize("notes, says_so", [(4000, False), (6000, True)])
+def test_definitions_that_outgrow_the_flight_recorder_are_kept_and_reported(notes, says_so):
+    result = script(f"repeat {notes} [ note k {'v' * 1000} ] repeat 200000 [ push r pop ]",
+                    ASYNC_TRACE_MAX_DISK="5M", ASYNC_TRACE_MAX_BUFFER=1)
+    assert "outgrown ASYNC_TRACE_MAX_DISK" in one_line(result.stderr) if says_so else (
+        result.stderr == "")
+    assert len(rows("notes")) == notes and calls() == {"r": 200000}
+
+
 def test_a_live_flight_recorder_can_be_read():
     with subprocess.Popen(script_command(f"pause {counting(2_000_000_000)}"),
                           env=environment(ASYNC_TRACE=1, ASYNC_TRACE_MAX_DISK="2M"),
