@@ -91,13 +91,14 @@ static void undo_late_opening(void)
 static void start(void)
 {
     UNDISTURBED();
+    /* Before the lock is taken, or a child that is forked meanwhile would wait for it. */
+    pthread_atfork(NULL, NULL, stop_recording);
     clock_choose();
     pthread_mutex_lock(&recorder.lock);
     bool is_in_time = patiently(open_spool, patience_s(), undo_late_opening);
     if (!is_in_time)
         message("this rank is not traced: storage has not answered in %d seconds", patience_s());
     if (is_in_time && recorder.is_open) {
-        pthread_atfork(NULL, NULL, stop_recording);
         captures_init(recorder_settings());
         recorder.is_running = true;
     } else {

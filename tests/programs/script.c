@@ -55,6 +55,13 @@ static void *run_thread(void *words)
     return NULL;
 }
 
+static void start_thread(char **block)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, run_thread, block) == 0);
+    pthread_detach(thread);
+}
+
 static pthread_barrier_t meeting;
 
 static void run_threads(long count, char **block)
@@ -99,6 +106,8 @@ static char **control_step(char **w)
     }
     if (IS("threads"))
         return run_threads(NUMBER(1), w + 3), script_block_end(w + 2);
+    if (IS("meanwhile"))
+        return start_thread(w + 2), script_block_end(w + 1);
     if (IS("fork"))
         return run_child(w + 2), script_block_end(w + 1);
     if (IS("destructor"))

@@ -183,6 +183,15 @@ def test_storage_that_stalls_does_not_stall_the_job(recovers):
     assert sum(counts.values()) + table("counters")[0]["samples"] + dropped == 400_301 + recovers
 
 
+@needs_plain_build
+def test_a_child_that_is_forked_while_recording_starts_does_not_hang():
+    Path("stall").touch()
+    script("meanwhile [ note k v ] system 'until [ -d run.h5.spool ]; do sleep 0.01; done' "
+           "fork [ mark child ] system 'rm stall' mark parent",
+           STORAGE_STALLS="stall", **BAD_STORAGE)
+    assert calls() == {"parent": 1} and os.listdir() == ["run.h5"]
+
+
 @pytest.mark.parametrize("ending, status", [("", 0), ("kill", KILLED)])
 def test_spools_from_the_hosts_own_disks_merge_into_one_run(ending, status):
     for rank in range(3):
