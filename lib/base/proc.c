@@ -4,17 +4,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/files.h"
 
 /* In a container, /proc may number processes otherwise than getpid does. */
+char *proc_path(pid_t pid, const char *name, char path[PATH_MAX])
+{
+    return pid == getpid() ? path_format(path, "/proc/self/%s", name)
+                           : path_format(path, "/proc/%d/%s", pid, name);
+}
+
 static size_t read_entry(pid_t pid, const char *name, char *text, size_t size)
 {
     char path[PATH_MAX];
-    return file_read(pid == getpid() ? path_format(path, "/proc/self/%s", name)
-                                     : path_format(path, "/proc/%d/%s", pid, name),
-                     text, size);
+    return file_read(proc_path(pid, name, path), text, size);
 }
 
 int64_t proc_status(pid_t pid, const char *key)
@@ -45,6 +50,15 @@ char *proc_command(pid_t pid, char *text, size_t size)
         if (!text[i])
             text[i] = ' ';
     return text;
+}
+
+/* The process's sums keep what its ended threads used. */
+bool proc_had_other_threads(void)
+{
+    struct rusage all = {0};
+    struct rusage own = {0};
+    return getrusage(RUSAGE_SELF, &all) == 0 && getrusage(RUSAGE_THREAD, &own) == 0 &&
+           all.ru_minflt > own.ru_minflt;
 }
 
 char *proc_token(char token[PROC_TOKEN_BYTES])

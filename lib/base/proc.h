@@ -1,9 +1,14 @@
 /* What /proc says about a process. What cannot be read is 0 or empty. */
 #pragma once
 
+#include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* The path of one of its entries. Returns `path`. */
+char *proc_path(pid_t pid, const char *name, char path[PATH_MAX]);
 
 /* The number on a line of its `status`, such as "PPid". */
 int64_t proc_status(pid_t pid, const char *key);
@@ -16,6 +21,9 @@ int64_t proc_stat(pid_t pid, enum stat_field field);
 
 /* The start of its command line, with spaces between the words. Returns `text`. */
 char *proc_command(pid_t pid, char *text, size_t size);
+
+/* Whether this process has had another thread than the calling one, also before an exec. */
+bool proc_had_other_threads(void);
 
 /* Text that tells this process from any other on any host, and that exec does not change. */
 enum {

@@ -24,7 +24,7 @@ static bool has_open(pid_t pid, const char *run, const char *file)
 {
     char path[PATH_MAX];
     bool is_found = false;
-    DIR *descriptors = opendir(path_format(path, "/proc/%d/fd", pid));
+    DIR *descriptors = opendir(proc_path(pid, "fd", path));
     for (const struct dirent *entry; descriptors && !is_found && (entry = readdir(descriptors));) {
         ssize_t length = readlinkat(dirfd(descriptors), entry->d_name, path, sizeof path - 1);
         path[length < 0 ? 0 : length] = '\0';
@@ -35,7 +35,7 @@ static bool has_open(pid_t pid, const char *run, const char *file)
     return is_found;
 }
 
-bool ancestor_has_seat(const char *output, const struct identity *identity)
+bool process_has_seat(pid_t pid, const char *output, const struct identity *identity)
 {
     char run[PATH_MAX];
     char file[PATH_MAX];
@@ -46,8 +46,13 @@ bool ancestor_has_seat(const char *output, const struct identity *identity)
     else
         path_format(run, "%s" SPOOL_SUFFIX "/%016" PRIx64 ".", name ? name : output, identity->run);
     path_format(file, "/%d" JOURNAL_SUFFIX, identity->rank);
+    return has_open(pid, run, file);
+}
+
+bool ancestor_has_seat(const char *output, const struct identity *identity)
+{
     for (pid_t pid = getppid(); pid > 0; pid = parent_of(pid))
-        if (has_open(pid, run, file))
+        if (process_has_seat(pid, output, identity))
             return true;
     return false;
 }

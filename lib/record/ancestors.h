@@ -3,10 +3,12 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "record/identity.h"
 
-/* Whether an ancestor of this process is recording into `output` with the same identity. */
+/* Whether that process, or any ancestor of this one, is recording into `output` as `identity`. */
+bool process_has_seat(pid_t pid, const char *output, const struct identity *identity);
 bool ancestor_has_seat(const char *output, const struct identity *identity);
 
 /* Whether this process only serves ranks, whatever its variables say: as torchrun's agent does, or

@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "base/patience.h"
+#include "base/proc.h"
 #include "base/undisturbed.h"
 #include "record/blocks.h"
 #include "record/captures.h"
@@ -29,7 +30,7 @@ static struct {
     _Atomic bool is_running;
     void (*_Atomic flush_hook)(void);
     struct seating seating;
-    /* What open_spool and close_spool came to. */
+    /* What the work that waits for storage came to. */
     bool is_open;
     enum writer_duty duty;
 } recorder = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -219,29 +220,60 @@ static void close_spool(void)
     recorder.duty = writer_leave(&recorder.seating.seat);
 }
 
+static void do_duty(void)
+{
+    if (recorder.duty == WRITE_NOTHING)
+        return;
+    /* The launcher may kill a rank that lingers, so the program's output goes out first. This is
+     * the flush that exit does; fflush(NULL) would wait for a thread that reads stdin. */
+    fcloseall();
+    writer_do(recorder.duty, recorder.seating.output, &recorder.seating.seat);
+}
+
+static void finish_own_record(void)
+{
+    frames_finish();
+    pthread_mutex_lock(&recorder.lock);
+    stop_recording();
+    if (patiently(close_spool, blocks_are_stalled() ? 1 : patience_s(), NULL)) {
+        do_duty();
+    } else {
+        spool->progress |= PROGRESS_EXITED;
+        message("rank %d does not wait for storage; `kprof-merge %s` will write the file",
+                recorder.seating.identity.rank, recorder.seating.output);
+    }
+    pthread_mutex_unlock(&recorder.lock);
+}
+
+static void leave_replaced_seat(void)
+{
+    struct settings settings;
+    settings_load(&settings, false);
+    recorder.duty = seating_leave_replaced(&recorder.seating, &settings);
+}
+
+/* For a program that recorded nothing, and may have taken the place of one that did. Any recorder
+ * has threads, and asking for those spares a job's shells and tools a visit to storage. */
+static void finish_replaced_record(void)
+{
+    if (!recorder_may_want(CHANNEL_ALL) || !recorder_peek_channels() || !proc_had_other_threads() ||
+        pthread_mutex_trylock(&recorder.lock) != 0)
+        return;
+    if (!recorder.is_running && patiently(leave_replaced_seat, patience_s(), NULL))
+        do_duty();
+    pthread_mutex_unlock(&recorder.lock);
+}
+
 static void finish(int status, void *unused)
 {
     (void)status;
     (void)unused;
     UNDISTURBED();
     config_report_unmatched_words();
-    if (!recorder.is_running)
-        return;
-    frames_finish();
-    pthread_mutex_lock(&recorder.lock);
-    stop_recording();
-    const struct seating *seating = &recorder.seating;
-    if (!patiently(close_spool, blocks_are_stalled() ? 1 : patience_s(), NULL)) {
-        spool->progress |= PROGRESS_EXITED;
-        message("rank %d does not wait for storage; `kprof-merge %s` will write the file",
-                seating->identity.rank, seating->output);
-    } else if (recorder.duty != WRITE_NOTHING) {
-        /* The launcher may kill a rank that lingers, so the program's output goes out first. This
-         * is the flush that exit does; fflush(NULL) would wait for a thread that reads stdin. */
-        fcloseall();
-        writer_do(recorder.duty, seating->output, &seating->seat);
-    }
-    pthread_mutex_unlock(&recorder.lock);
+    if (recorder.is_running)
+        finish_own_record();
+    else
+        finish_replaced_record();
 }
 
 /* A handler that is registered during the destructors runs after the last of them, whether kprof

@@ -9,7 +9,6 @@
 #include "base/message.h"
 #include "record/ancestors.h"
 #include "record/drain.h"
-#include "record/writer.h"
 #include "spool/segments.h"
 #include "spool/spool.h"
 
@@ -22,18 +21,8 @@ static void step_aside(struct seating *seating)
     seating->identity = identity_from_mpi("", 0, 1);
 }
 
-/* An exec runs no exit handler, so it falls to the new program to end the old one's record. */
-static void end_replaced_program(const struct seating *seating)
+static void choose_trace(struct seating *seating, const struct settings *settings)
 {
-    struct seat old;
-    const struct identity *own = &seating->identity;
-    if (seat_find_replaced(&old, seating->output, own->run, own->rank, own->ranks))
-        writer_do(writer_leave(&old), seating->output, &old);
-}
-
-bool seating_take(struct seating *seating)
-{
-    const struct settings *settings = recorder_settings();
     if (!*seating->wanted)
         settings_output_path(settings, recorder_startup_dir(), settings->file, seating->wanted);
     stpcpy(seating->output, seating->wanted);
@@ -41,7 +30,24 @@ bool seating_take(struct seating *seating)
     if (process_is_servant(&seating->identity) ||
         ancestor_has_seat(seating->output, &seating->identity))
         step_aside(seating);
-    end_replaced_program(seating);
+}
+
+/* An exec runs no exit handler, so it falls to the new program to end the old one's record. A seat
+ * whose files are still open is not that, but belongs to a second copy of kprof in this one. */
+enum writer_duty seating_leave_replaced(struct seating *seating, const struct settings *settings)
+{
+    choose_trace(seating, settings);
+    const struct identity *own = &seating->identity;
+    bool is_found =
+        !process_has_seat(getpid(), seating->output, own) &&
+        seat_find_replaced(&seating->seat, seating->output, own->run, own->rank, own->ranks);
+    return is_found ? writer_leave(&seating->seat) : WRITE_NOTHING;
+}
+
+bool seating_take(struct seating *seating)
+{
+    enum writer_duty duty = seating_leave_replaced(seating, recorder_settings());
+    writer_do(duty, seating->output, &seating->seat);
     if (!seat_claim(&seating->seat, seating->output, seating->identity.run, seating->identity.rank,
                     seating->identity.ranks, SEAT_OLDEST))
         return false;

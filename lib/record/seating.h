@@ -3,6 +3,7 @@
 
 #include "record/identity.h"
 #include "record/recorder.h"
+#include "record/writer.h"
 #include "spool/directory.h"
 
 struct seating {
@@ -12,7 +13,10 @@ struct seating {
     char output[PATH_MAX]; /* this process's: that, or one with a tag in its name */
 };
 
-/* Claims a seat, going by the environment. */
+/* Leaves the seat, if any, that this process held before an exec. `seating` then names it. */
+enum writer_duty seating_leave_replaced(struct seating *seating, const struct settings *settings);
+
+/* Does that and its duty, and claims a seat, going by the environment. */
 bool seating_take(struct seating *seating);
 
 /* These move the spool's files, where the seat turns out to be another. They report a failure. */

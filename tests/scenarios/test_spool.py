@@ -14,8 +14,8 @@ from pathlib import Path
 import h5py
 import numpy
 import pytest
-from launch import environment
-from support import (KILLED, UNFINISHED, as_rank, calls, forks, merge, missing,
+from launch import BUILD, environment
+from support import (KILLED, UNFINISHED, as_rank, calls, forks, merge, missing, needs_plain_build,
                      one_line, paused_script, rows, script, script_command, table)
 
 
@@ -168,6 +168,28 @@ def test_each_program_of_a_process_that_execs_has_a_whole_trace(settings):
     assert script("mark before exec mark after", **settings).stderr == ""
     assert sorted(os.listdir()) == ["run.1.h5", "run.h5"]
     assert (calls("run.1.h5"), calls(), missing("run.1.h5")) == ({"before": 1}, {"after": 1}, [])
+
+
+@pytest.mark.parametrize("settings", [{}, as_rank(0, 1)])
+def test_a_process_that_execs_a_program_with_no_events_has_exited(settings):
+    result = script("mark before exec print after exit 3", status=3, **settings)
+    assert (result.stdout, result.stderr, os.listdir()) == ("after\n", "", ["run.h5"])
+    assert (calls(), missing()) == ({"before": 1}, [])
+
+
+def test_a_threaded_program_with_no_events_leaves_a_live_rank_alone():
+    with paused_script("mark m pause", **as_rank(0, 1)):
+        assert script("threads 1 [ ]", **as_rank(0, 1)).stderr == ""
+        assert os.listdir() == ["run.h5.spool"] and table("ranks")[0]["state"] == "running"
+    assert (calls(), missing(), os.listdir()) == ({"m": 1}, [], ["run.h5"])
+
+
+@needs_plain_build
+def test_a_second_copy_of_kprof_does_not_end_the_record_of_the_first():
+    library = BUILD / "lib/libkprof.so.0"
+    shutil.copy(library, "second.so")
+    assert script("named-frame f", LD_PRELOAD=f"{library} ./second.so").stderr == ""
+    assert (calls(), missing(), sorted(os.listdir())) == ({"f": 1}, [], ["run.h5", "second.so"])
 
 
 @forks
