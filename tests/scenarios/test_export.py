@@ -7,7 +7,8 @@ from pathlib import Path
 import h5py
 import pytest
 from drawn import Span, draw, in_turn
-from exported import EXPORT, Archive, Timeline, export, needs_otf2, summary_calls
+from exported import Archive, Timeline, export, needs_otf2, summary_calls
+from launch import EXPORT, MERGE
 from support import DETACHED, KILLED, as_rank, one_line, run, script
 
 BOTH = pytest.mark.parametrize("read", [
@@ -194,3 +195,13 @@ def test_a_mistake_gets_one_line(arguments, status, words):
     draw("run.h5", in_turn(("a", 1000)))
     assert words in one_line(export(*arguments.split(), status=status).stderr)
     assert os.listdir() == ["run.h5"]
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+@pytest.mark.parametrize("command", [EXPORT, MERGE], ids=["export", "merge"])
+def test_a_standard_stream_that_is_a_file_keeps_what_else_goes_there(command, stream):
+    script("push a pop")
+    redirect = ">" if stream == "stdout" else "2>"
+    run("sh", "-c", f'{{ echo before >&3; "$0" -f json -o /dev/{stream}; echo after >&3; }} '
+        f'3>log {redirect}&3', command)
+    assert Path("log").read_text() == f"before\n{run(command, '-fjson', '-o-').stdout}after\n"

@@ -1,5 +1,6 @@
 #include "render/output.h"
 
+#include <fcntl.h>
 #include <glib.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -32,16 +33,34 @@ static FILE *open_draft(struct output *output, const char *path, const struct st
     return fdopen(fd, "w");
 }
 
+/* Such as /dev/stdout in a batch job, where it is the job's log: replacing that would lose it. */
+static int standard_stream_to(const struct stat *file)
+{
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
+        struct stat own;
+        if (fstat(fd, &own) == 0 && own.st_dev == file->st_dev && own.st_ino == file->st_ino)
+            return fd;
+    }
+    return -1;
+}
+
+static FILE *open_stream(struct output *output, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return open_draft(output, path, NULL);
+    int fd = standard_stream_to(&status);
+    if (fd >= 0)
+        return fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
+    return S_ISREG(status.st_mode) ? open_draft(output, path, &status) : fopen(path, "we");
+}
+
 bool output_open(struct output *output, const char *path)
 {
     *output = (struct output){.stream = stdout, .name = path ? path : "standard output"};
     if (!path)
         return true;
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    output->stream = exists && !S_ISREG(status.st_mode)
-                         ? fopen(path, "we")
-                         : open_draft(output, path, exists ? &status : NULL);
+    output->stream = open_stream(output, path);
     if (output->stream)
         return true;
     message("cannot write %s: %m", path);
