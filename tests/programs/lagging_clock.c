@@ -1,12 +1,11 @@
 /* Preloaded, it has kprof_resume read a clock that is a second behind: in the large, what a core's
  * counter does when it lags, or is read ahead of its turn. */
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#include "preloaded.h"
 
 static _Thread_local bool is_lagging;
 

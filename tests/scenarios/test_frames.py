@@ -80,7 +80,7 @@ def test_switching_beside_busy_threads_never_unbalances_them():
 
 @needs_plain_build
 def test_switches_keep_their_order_where_the_clock_does_not():
-    run(cached("CMAKE_C_COMPILER"), "-shared", "-fPIC", "-D_GNU_SOURCE",
+    run(cached("CMAKE_C_COMPILER"), "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{SOURCE}/lib",
         SOURCE / "tests/programs/lagging_clock.c", "-o", "lag.so", "-ldl")
     script("mark a off on mark b", LD_PRELOAD="./lag.so")
     _, off, on = rows("switches")
