@@ -140,14 +140,8 @@ ALWAYS_INLINE void call_emit(struct call *c)
         captures_append(cursor, TABLE_MPI, &c->row->event);
         return;
     }
-    /* Column by column: a wider load would wait for the narrow stores that have just filled it. */
-    const volatile struct mpi_row *from = c->row;
-    volatile struct mpi_row *to = (struct mpi_row *)cursor->next;
-#define COPY_EVENT_COLUMN(row, type, name, meaning) to->event.name = from->event.name;
-#define COPY_COLUMN(row, type, name, meaning) to->name = from->name;
-    EVENT_COLUMNS(COPY_EVENT_COLUMN, event)
-    MPI_COLUMNS(COPY_COLUMN, mpi_row)
-    cursor_commit(cursor, sizeof *to);
+    *(struct mpi_row *)cursor->next = *c->row;
+    cursor_commit(cursor, sizeof *c->row);
 }
 
 ALWAYS_INLINE void call_end(struct call *c)

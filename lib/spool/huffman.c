@@ -132,7 +132,7 @@ void block_stored(struct bits *bits, const uint8_t *data, size_t bytes, bool is_
 /* In four tables so that equal neighbours do not wait for each other. */
 static void count_bytes(const uint8_t *data, size_t bytes, uint32_t *counts)
 {
-    uint16_t parts[4][256] = {0};
+    uint32_t parts[4][256] = {0};
     size_t i = 0;
     for (uint64_t eight; i + sizeof eight <= bytes; i += sizeof eight) {
         memcpy(&eight, data + i, sizeof eight);
@@ -143,7 +143,7 @@ static void count_bytes(const uint8_t *data, size_t bytes, uint32_t *counts)
     for (; i < bytes; i++)
         parts[0][data[i]]++;
     for (size_t byte = 0; byte < 256; byte++)
-        counts[byte] = (uint32_t)parts[0][byte] + parts[1][byte] + parts[2][byte] + parts[3][byte];
+        counts[byte] = parts[0][byte] + parts[1][byte] + parts[2][byte] + parts[3][byte];
 }
 
 /* By how often two bytes of a sample are equal: 1 in 256 for noise. */
