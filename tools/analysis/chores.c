@@ -26,19 +26,24 @@ unsigned usable_cores(void)
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : CPU_SETSIZE;
 }
 
-/* With the lock held. */
+/* With the lock held, of one that is queued. Another run of it comes first, so that it tends to
+ * stay on its core. */
 static void run(struct chore *chore)
 {
-    if (chore->state == CHORE_QUEUED)
-        g_queue_unlink(&pool.queue, &chore->link);
-    chore->state = CHORE_RUNNING;
+    g_queue_unlink(&pool.queue, &chore->link);
+    chore->is_running = true;
     pthread_mutex_unlock(&pool.lock);
     bool was_in_chore = is_in_chore;
     is_in_chore = true;
     chore->run(chore);
     is_in_chore = was_in_chore;
     pthread_mutex_lock(&pool.lock);
-    chore->state = CHORE_DONE;
+    chore->is_running = false;
+    chore->done++;
+    if (--chore->owed > 0) {
+        g_queue_push_head_link(&pool.queue, &chore->link);
+        pthread_cond_signal(&pool.has_work);
+    }
     pthread_cond_broadcast(&pool.has_result);
 }
 
@@ -85,31 +90,35 @@ bool chores_are_wanted(void)
 void chore_start(struct chore *chore)
 {
     lock_pool();
-    chore->state = CHORE_QUEUED;
-    chore->link.data = chore;
-    g_queue_push_tail_link(&pool.queue, &chore->link);
+    bool is_new = chore->owed++ == 0;
+    if (is_new) {
+        chore->link.data = chore;
+        g_queue_push_tail_link(&pool.queue, &chore->link);
+    }
     pthread_mutex_unlock(&pool.lock);
-    pthread_cond_signal(&pool.has_work);
+    if (is_new)
+        pthread_cond_signal(&pool.has_work);
 }
 
 void chore_finish(struct chore *chore)
 {
     pthread_mutex_lock(&pool.lock);
-    if (chore->state < CHORE_RUNNING)
-        run(chore);
-    while (chore->state != CHORE_DONE)
-        run_next_or_wait(&pool.has_result);
-    chore->state = CHORE_IDLE;
+    while (!chore->done)
+        if (chore->is_running)
+            run_next_or_wait(&pool.has_result);
+        else
+            run(chore);
+    chore->done--;
     pthread_mutex_unlock(&pool.lock);
 }
 
 void chore_cancel(struct chore *chore)
 {
     pthread_mutex_lock(&pool.lock);
-    if (chore->state == CHORE_QUEUED)
+    if (chore->owed && !chore->is_running)
         g_queue_unlink(&pool.queue, &chore->link);
-    while (chore->state == CHORE_RUNNING)
+    chore->owed = chore->is_running;
+    while (chore->is_running)
         pthread_cond_wait(&pool.has_result, &pool.lock);
-    chore->state = CHORE_IDLE;
     pthread_mutex_unlock(&pool.lock);
 }

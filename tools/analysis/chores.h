@@ -7,12 +7,9 @@
 /* The first member of whatever `run` works on. Start the rest zeroed. */
 struct chore {
     void (*run)(struct chore *chore);
-    enum {
-        CHORE_IDLE,
-        CHORE_QUEUED,
-        CHORE_RUNNING,
-        CHORE_DONE,
-    } state;
+    unsigned owed; /* runs that were started and have not ended */
+    unsigned done; /* those that have, and that nobody has waited for */
+    bool is_running;
     GList link;
 };
 
@@ -22,10 +19,12 @@ unsigned usable_cores(void);
 /* Whether some core is about to run out of work. */
 bool chores_are_wanted(void);
 
+/* Asks for one more run. A chore's runs come one after another. */
 void chore_start(struct chore *chore);
 
-/* Waits for it, or does it unless another thread has begun to. It may then be started again. */
+/* Waits for the first run that was not yet waited for, or does it unless another thread has begun
+ * to. */
 void chore_finish(struct chore *chore);
 
-/* Waits for it only if it has begun. */
+/* Waits only for a run that has begun, and forgets the others. */
 void chore_cancel(struct chore *chore);

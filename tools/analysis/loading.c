@@ -6,18 +6,8 @@
 
 enum {
     MAX_STARTED = 192,
-    PIECE_ROWS = 256, /* checked while they are in the first-level cache */
+    PIECE_ROWS = 64, /* checked while they are in the first-level cache */
 };
-
-int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b)
-{
-    if (by.order == BY_LAUNCH)
-        return COMPARE(a->start_ns, b->start_ns);
-    if (by.table != TABLE_RANGES)
-        return COMPARE(a->thread, b->thread);
-    return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns)
-                                            : COMPARE(a->path, b->path);
-}
 
 struct item {
     int64_t ns;
@@ -62,35 +52,56 @@ static void sort_rows(struct loading *loading)
     loading->rows = sorted;
 }
 
+/* Counts their times from the run's start, and notes where they are out of order. Returns NULL, or
+ * how they are damaged. Inlined apart for MPI's rows. */
+ALWAYS_INLINE const char *take_rows(const struct loading *loading, struct ordering by,
+                                    size_t row_bytes, char *rows, size_t count, bool *is_sorted)
+{
+    const size_t paths = loading->rank->nodes->len;
+    const int64_t origin_ns = loading->rank->origin_ns;
+    int64_t last_ns =
+        rows == loading->rows ? INT64_MIN : ordering_ns(by, (const void *)(rows - row_bytes));
+    for (char *at = rows; at < rows + count * row_bytes; at += row_bytes) {
+        struct event *row = (struct event *)at;
+        const char *damage = event_damage(row, paths);
+        if (unlikely(damage))
+            return damage;
+        row->start_ns -= origin_ns;
+        if (unlikely((uint64_t)(row->start_ns | row->duration_ns) > TIME_LIMIT_NS)) {
+            row->start_ns = held_in_limit(row->start_ns);
+            row->duration_ns = held_in_limit(row->duration_ns);
+        }
+        int64_t ns = ordering_ns(by, row);
+        if (ns <= last_ns &&
+            unlikely(ns < last_ns || ordering_break_tie(by, row, (void *)(at - row_bytes)) < 0))
+            *is_sorted = false;
+        last_ns = ns;
+    }
+    return NULL;
+}
+
 static const char *unpack(struct loading *loading)
 {
     const struct batch *batch = &loading->batch;
     if (!batch_decode(&loading->batch))
         return "a chunk does not decompress";
-    const struct ordering by = loading->by;
-    const size_t paths = loading->rank->nodes->len;
-    const int64_t origin_ns = loading->rank->origin_ns;
+    const size_t row_bytes = batch->row_bytes;
+    const char *damage = NULL;
     bool is_sorted = true;
-    struct item last = {INT64_MIN, (const struct event *)loading->rows};
-    for (size_t first = 0; first < batch->rows; first += PIECE_ROWS) {
+    for (size_t first = 0; !damage && first < batch->rows; first += PIECE_ROWS) {
         size_t count = MIN(PIECE_ROWS, batch->rows - first);
-        char *rows = loading->rows + first * batch->row_bytes;
-        batch_rows(batch, first, count, batch->row_bytes, rows);
-        for (size_t i = 0; i < count; i++) {
-            struct event *row = (struct event *)(rows + i * batch->row_bytes);
-            const char *damage = event_damage(row, paths);
-            if (unlikely(damage))
-                return damage;
-            row->start_ns = held_in_limit(row->start_ns - origin_ns);
-            row->duration_ns = held_in_limit(row->duration_ns);
-            struct item item = {ordering_ns(by, row), row};
-            is_sorted &= !precedes(by, &item, &last);
-            last = item;
-        }
+        char *rows = loading->rows + first * row_bytes;
+        for (size_t at = 0; at < count * row_bytes; at += CACHE_LINE_BYTES)
+            prefetch_for_writing(rows + count * row_bytes + at);
+        batch_rows(batch, first, count, row_bytes, rows);
+        damage = loading->by.table == TABLE_MPI
+                     ? take_rows(loading, (struct ordering){TABLE_MPI, BY_START},
+                                 sizeof(struct mpi_row), rows, count, &is_sorted)
+                     : take_rows(loading, loading->by, row_bytes, rows, count, &is_sorted);
     }
-    if (!is_sorted)
+    if (!damage && !is_sorted)
         sort_rows(loading);
-    return NULL;
+    return damage;
 }
 
 static void load(struct chore *chore)

@@ -30,7 +30,16 @@ static inline int64_t ordering_ns(struct ordering by, const struct event *row)
 
 /* Of rows with one time. A range comes before those inside it, and a thread's rows stay together.
  */
-int ordering_break_tie(struct ordering by, const struct event *a, const struct event *b);
+static inline int ordering_break_tie(struct ordering by, const struct event *a,
+                                     const struct event *b)
+{
+    if (by.order == BY_LAUNCH)
+        return COMPARE(a->start_ns, b->start_ns);
+    if (by.table != TABLE_RANGES)
+        return COMPARE(a->thread, b->thread);
+    return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns)
+                                            : COMPARE(a->path, b->path);
+}
 
 struct loading {
     struct chore chore;

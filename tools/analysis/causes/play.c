@@ -351,7 +351,7 @@ int64_t player_take_turn(struct replay *replay, struct player *player)
         const struct enter_cue *entry = (const struct enter_cue *)at;
         int64_t due_ns = GO_ON;
         size_t bytes = sizeof *cue;
-        __builtin_prefetch(at + 512);
+        __builtin_prefetch(at + CUE_PREFETCH_BYTES);
         switch (cue->kind) {
         case CUE_STEP:
             take_step(replay, player, cue);

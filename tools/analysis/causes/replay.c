@@ -12,7 +12,7 @@ enum {
     /* The blocks of all scripts are to fit a cache, and each to be worth handing over. */
     SHARED_BLOCK_BYTES = 8 << 20,
     MIN_BLOCK_BYTES = 32 << 10,
-    MAX_BLOCK_BYTES = 512 << 10,
+    MAX_BLOCK_BYTES = 256 << 10,
     BLOCK_OVERRUN_BYTES = 2 << 10,
 };
 

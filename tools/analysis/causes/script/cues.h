@@ -21,6 +21,10 @@ enum {
     FINALIZE_SEAT = 0,
 };
 
+enum {
+    CUE_PREFETCH_BYTES = 1024
+};
+
 enum side {
     SENDING,
     RECEIVING,

@@ -185,6 +185,8 @@ ALWAYS_INLINE void *cue_new(struct scribe *scribe, size_t bytes)
 {
     if (unlikely(scribe->at >= scribe->limit))
         block_grow(scribe);
+    /* The replay has read this memory last, perhaps on a distant core. */
+    prefetch_for_writing(scribe->at + CUE_PREFETCH_BYTES);
     scribe->at += bytes;
     return scribe->at - bytes;
 }

@@ -1,4 +1,4 @@
-/* The scribes of some ranks, each writing a block ahead on whatever core is free. */
+/* The scribes of some ranks, each writing ahead on whatever core is free. */
 #pragma once
 
 #include "store/trace.h"
