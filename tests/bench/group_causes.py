@@ -6,10 +6,13 @@ from pathlib import Path
 
 import h5py
 from harness import EZTRACE, calls_in_trace, clean, compare, execute, peak_mib, report, table
-from launch import BUILD, MERGE, RUN, SOURCE, melt, mpirun, program
+from launch import EXPORT, MERGE, RUN, SOURCE, melt, mpirun, program
 
 sys.path.insert(0, str(SOURCE / "tests/scenarios"))
 from simulated import Job  # noqa: E402
+
+# As the recorder makes them.
+CHUNK_ROWS = 16160
 
 
 def against_otf2(what, archive):
@@ -39,7 +42,7 @@ def stencil(ranks, events):
         job.exchange(1 if step % 2 else -1)
         job.collective()
     clean()
-    job.write(repeats=events // (20 * ranks), chunk=16384)
+    job.write(repeats=events // (20 * ranks), chunk=CHUNK_ROWS)
 
 
 def causes():
@@ -53,7 +56,7 @@ def causes():
         trace["ranks/1/process"][0] = process
     against_otf2("LAMMPS as if on two hosts", archive)
     stencil(64, 5_000_000)
-    execute([BUILD / "bin/kprof-export", "-o", "out.otf2"])
+    execute([EXPORT, "-o", "out.otf2"])
     against_otf2("a generated stencil on 64 ranks", "out.otf2")
     shutil.rmtree("out")
 

@@ -9,9 +9,8 @@ from collections import Counter
 from pathlib import Path
 
 from harness import clean, compare, execute, peak_mib, report, skipped, table
-from launch import BUILD, MERGE, mpirun, program
+from launch import MERGE, WRITE, mpirun, program
 
-WRITE = BUILD / "bin/kprof-write"
 LIMITED = ["prlimit", "--nofile=1024"]
 STEPS, EVENTS = 67, 67 * 15 + 3
 TRACED = {"ASYNC_TRACE": "mpi,range"}

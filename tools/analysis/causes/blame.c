@@ -14,10 +14,8 @@ enum {
 
 struct excess {
     int64_t ns;
-    /* Which rank of the late chain spent most on it, by a weighted vote. */
     int64_t votes_ns;
-    uint32_t rank;
-    bool is_touched;
+    struct deed deed; /* its rank is the late chain's that spent most on it, by a weighted vote */
 };
 
 ALWAYS_INLINE void add_wait(struct causes *causes, const struct trail *trail,
@@ -40,47 +38,56 @@ ALWAYS_INLINE void add_wait(struct causes *causes, const struct trail *trail,
     rank_set_add(&sum->waiters, causes->ranks[waiter.rank].world_rank);
 }
 
-static struct excess *touch(struct comparison *comparison, size_t *count, uint32_t activity)
+/* A position that is stale points past `count`, or at another activity. */
+ALWAYS_INLINE struct excess *excess_of(struct comparison comparison, uint32_t *count,
+                                       uint32_t activity)
 {
-    struct excess *excess = &comparison->by_activity[activity];
-    if (!excess->is_touched) {
-        *excess = (struct excess){.is_touched = true};
-        comparison->touched[(*count)++] = activity;
+    uint32_t at = comparison.positions[activity];
+    if (at >= *count || comparison.excesses[at].deed.activity != activity) {
+        at = comparison.positions[activity] = (*count)++;
+        comparison.excesses[at] = (struct excess){.deed.activity = activity};
     }
-    return excess;
+    return &comparison.excesses[at];
 }
 
 static void vote(struct excess *excess, uint32_t rank, int64_t ns)
 {
-    excess->votes_ns += excess->rank == rank ? ns : -ns;
+    excess->votes_ns += excess->deed.rank == rank ? ns : -ns;
     if (excess->votes_ns < 0) {
         excess->votes_ns = -excess->votes_ns;
-        excess->rank = rank;
+        excess->deed.rank = rank;
     }
 }
 
 /* Walks both chains back, level in time, until they meet. Returns how many activities it met. */
-static size_t compare(const struct trail *trail, struct comparison *comparison, struct moment late,
-                      struct moment early)
+static uint32_t compare(const struct trail *trail, struct comparison *comparison,
+                        const struct wait *wait)
 {
-    size_t count = 0;
+    const struct comparison own = *comparison;
+    const struct step *steps = trail->steps;
+    const struct deed *deeds = (const struct deed *)trail->deeds->data;
     uint64_t allowance =
-        ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * (trail->dropped + trail->count) - comparison->taken;
-    uint64_t allowed = FREE_STEPS + MIN(allowance, MAX_STEPS);
-    uint64_t taken = 0;
-    for (; late.token != early.token && taken < allowed; taken++) {
-        bool is_late = !early.token || (late.token && late.ns >= early.ns);
-        struct moment *at = is_late ? &late : &early;
-        const struct step *step = &trail->steps[at->token];
-        struct deed deed = trail_deed(trail, step->deed);
-        struct excess *excess = touch(comparison, &count, deed.activity);
-        excess->ns += is_late ? step->ns : -step->ns;
-        if (is_late)
-            vote(excess, deed.rank, step->ns);
-        at->ns -= step->ns;
-        at->token = step->before;
-    }
-    comparison->taken += MIN(allowance, taken);
+        ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * (trail->dropped + trail->count) - own.taken;
+    const uint64_t allowed = FREE_STEPS + MIN(allowance, MAX_STEPS);
+    uint64_t left = allowed;
+    uint32_t count = 0;
+    uint32_t late = wait->until.token;
+    uint32_t early = wait->from.token;
+    for (int64_t lead_ns = wait->until.ns - wait->from.ns; late != early && left > 0; left--)
+        if (lead_ns >= 0 ? late : !early) {
+            const struct step step = steps[late];
+            struct excess *excess = excess_of(own, &count, deeds[step.deed].activity);
+            excess->ns += step.ns;
+            vote(excess, deeds[step.deed].rank, step.ns);
+            lead_ns -= step.ns;
+            late = step.before;
+        } else {
+            const struct step step = steps[early];
+            excess_of(own, &count, deeds[step.deed].activity)->ns -= step.ns;
+            lead_ns += step.ns;
+            early = step.before;
+        }
+    comparison->taken += MIN(allowance, allowed - left);
     return count;
 }
 
@@ -89,9 +96,9 @@ static void make_room(struct comparison *comparison, size_t activities)
     if (activities <= comparison->capacity)
         return;
     comparison->capacity = 2 * activities;
-    g_free(comparison->by_activity);
-    comparison->by_activity = g_new0(struct excess, comparison->capacity);
-    comparison->touched = g_renew(uint32_t, comparison->touched, comparison->capacity);
+    g_free(comparison->positions);
+    comparison->positions = g_new0(uint32_t, comparison->capacity);
+    comparison->excesses = g_renew(struct excess, comparison->excesses, comparison->capacity);
 }
 
 /* Returns the main cause, and takes the others' shares off `ns`. */
@@ -100,30 +107,28 @@ NOINLINE static struct deed share_out(struct causes *causes, const struct trail 
                                       struct deed main, int64_t *ns)
 {
     make_room(comparison, causes->activities.all->len);
-    size_t count = compare(trail, comparison, wait->until, wait->from);
-    struct excess *all = comparison->by_activity;
+    const struct excess *first = comparison->excesses;
+    const struct excess *end = first + compare(trail, comparison, wait);
     int64_t largest_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t activity = comparison->touched[i];
-        all[activity].is_touched = false;
-        if (all[activity].ns > largest_ns) {
-            main = (struct deed){activity, all[activity].rank};
-            largest_ns = all[activity].ns;
+    int64_t second_ns = 0;
+    for (const struct excess *excess = first; excess < end; excess++)
+        if (excess->ns > second_ns) {
+            second_ns = MIN(excess->ns, largest_ns);
+            main = excess->ns > largest_ns ? excess->deed : main;
+            largest_ns = MAX(excess->ns, largest_ns);
         }
-    }
+    const int64_t noise_ns = largest_ns / NOISE_DIVISOR;
+    if (second_ns <= noise_ns)
+        return main;
     double total_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct excess *excess = &all[comparison->touched[i]];
-        excess->ns = excess->ns > largest_ns / NOISE_DIVISOR ? excess->ns : 0;
-        total_ns += (double)excess->ns;
-    }
+    for (const struct excess *excess = first; excess < end; excess++)
+        total_ns += excess->ns > noise_ns ? (double)excess->ns : 0;
     const double whole_ns = (double)*ns;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t activity = comparison->touched[i];
-        if (activity == main.activity || all[activity].ns == 0)
+    for (const struct excess *excess = first; excess < end; excess++) {
+        if (excess->ns <= noise_ns || excess->deed.activity == main.activity)
             continue;
-        int64_t share_ns = (int64_t)(whole_ns * ((double)all[activity].ns / total_ns));
-        add_wait(causes, trail, wait, (struct deed){activity, all[activity].rank}, share_ns);
+        int64_t share_ns = (int64_t)(whole_ns * ((double)excess->ns / total_ns));
+        add_wait(causes, trail, wait, excess->deed, share_ns);
         *ns -= share_ns;
     }
     return main;

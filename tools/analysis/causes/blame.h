@@ -8,8 +8,8 @@
 
 /* Start it zeroed, and free the two arrays. */
 struct comparison {
-    struct excess *by_activity;
-    uint32_t *touched;
+    struct excess *excesses;
+    uint32_t *positions; /* among those, by activity */
     size_t capacity;
     uint64_t taken; /* steps, of its allowance */
 };

@@ -185,12 +185,12 @@ void receive_settle(struct replay *replay, const struct transfer *transfer,
                     const struct send_cue *send)
 {
     struct channel *channel = transfer->channel;
-    if (transfer->is_freed)
+    if (transfer->early_end == END_FREED)
         replay->players[channel->ranks[RECEIVING]].counts[MATCH_RECEIVE].seen++;
     else if (!sizes_agree(transfer->bytes, send->bytes))
         return;
     channel->matched++;
-    if (!transfer->is_freed && replay->observer.message)
+    if (transfer->early_end == END_DEFERRED && replay->observer.message)
         replay->observer.message(
             replay->observer.context,
             &(struct message){

@@ -25,6 +25,14 @@ enum transfer_state {
     TRANSFER_GHOST, /* queued for `bytes` messages that were not recorded */
 };
 
+/* How a receive has ended before its send was seen. */
+enum early_end {
+    NO_EARLY_END,
+    END_FREED, /* nobody will see the real one */
+    /* Its `posted`, `bytes`, `call_end_ns` and `thread` are of the call that completed it. */
+    END_DEFERRED,
+};
+
 /* One message, which the side that posts first makes and the other joins. */
 struct transfer {
     struct transfer *next;
@@ -36,10 +44,7 @@ struct transfer {
     uint8_t state;
     uint8_t holders;   /* slots */
     bool is_uncertain; /* see IS_UNCERTAIN */
-    bool is_freed;     /* a receive whose end nobody will see */
-    /* A receive that has ended before its send was seen. Its `posted`, `bytes`, `call_end_ns` and
-     * `thread` are then of the call that completed it. */
-    bool is_deferred;
+    uint8_t early_end;
 };
 
 /* Gives the player's route its channel, or NULL if the envelope names no rank that is played. */
@@ -103,7 +108,7 @@ ALWAYS_INLINE struct transfer *enqueue(struct replay *replay, struct channel *ch
     transfer->state = TRANSFER_QUEUED;
     transfer->holders = 1;
     transfer->is_uncertain = is_uncertain;
-    transfer->is_freed = transfer->is_deferred = false;
+    transfer->early_end = NO_EARLY_END;
     channel->holders++;
     channel->side = (uint8_t)side;
     *(channel->first ? &channel->last->next : &channel->first) = transfer;

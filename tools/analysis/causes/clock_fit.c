@@ -5,8 +5,6 @@
 #include "analysis/loading.h"
 
 enum {
-    /* Of the bounds within 2^17 ns, only the tightest is kept: no clock drifts far in that time. */
-    GRAIN_BITS = 17,
     SEARCH_STEPS = 80,
     /* A call this long was waiting, so it ended as soon as its message came. */
     WAITING_NS = 100000,
@@ -44,19 +42,12 @@ static void keep_hull(struct bounds *bounds)
     bounds->limit = 2 * kept + 32;
 }
 
-void bounds_add(struct bounds *bounds, struct bound bound)
+void bounds_append(struct bounds *bounds, struct bound bound)
 {
     if (!bounds->points)
         bounds->points = g_array_new(false, false, sizeof bound);
-    GArray *points = bounds->points;
-    struct bound *last = points->len ? &g_array_index(points, struct bound, points->len - 1) : NULL;
-    if (last && last->ns >> GRAIN_BITS == bound.ns >> GRAIN_BITS) {
-        if (bound.delay_ns < last->delay_ns)
-            *last = bound;
-        return;
-    }
-    g_array_append_val(points, bound);
-    if (points->len > bounds->limit)
+    g_array_append_val(bounds->points, bound);
+    if (bounds->points->len > bounds->limit)
         keep_hull(bounds);
 }
 

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/compiler.h"
+
 /* Something left one host and came to the other `delay_ns` later, as their two clocks have it. */
 struct bound {
     int64_t ns; /* on the first host's clock */
@@ -18,7 +20,22 @@ struct bounds {
     unsigned limit;
 };
 
-void bounds_add(struct bounds *bounds, struct bound bound);
+void bounds_append(struct bounds *bounds, struct bound bound);
+
+enum {
+    /* Of the bounds within 2^17 ns, only the tightest is kept: no clock drifts far in that time. */
+    GRAIN_BITS = 17
+};
+
+ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
+{
+    GArray *points = bounds->points;
+    struct bound *last = points ? &g_array_index(points, struct bound, points->len - 1) : NULL;
+    if (unlikely(!last || (last->ns ^ bound.ns) >> GRAIN_BITS))
+        bounds_append(bounds, bound);
+    else if (unlikely(bound.delay_ns < last->delay_ns))
+        *last = bound;
+}
 
 /* At time t of the first host, the second reads t + lead_ns + drift * t. */
 struct fit {

@@ -20,6 +20,7 @@ enum {
 struct pair {
     struct link link; /* by its hosts, the lower first */
     struct bounds ways[2];
+    uint64_t bounds; /* that were ever added */
     struct fit fit;
 };
 
@@ -62,16 +63,15 @@ static struct key pair_key(uint32_t a, uint32_t b)
     return (struct key){MIN(a, b), MAX(a, b)};
 }
 
-static void add_bound(struct alignment *alignment, uint32_t from, int64_t sent_ns, uint32_t to,
-                      int64_t entered_ns, int64_t left_ns)
+ALWAYS_INLINE void add_bound(struct alignment *alignment, uint32_t from, int64_t sent_ns,
+                             uint32_t to, int64_t entered_ns, int64_t left_ns)
 {
     if (from == to || sent_ns == INT64_MIN || left_ns == INT64_MAX)
         return;
     struct pair *pair = map_obtain(&alignment->pairs, pair_key(from, to), sizeof *pair);
     bounds_add(&pair->ways[from > to], (struct bound){from < to ? sent_ns : left_ns,
                                                       left_ns - sent_ns, left_ns - entered_ns});
-    clock_at(alignment->clocks, from)->bounds++;
-    clock_at(alignment->clocks, to)->bounds++;
+    pair->bounds++;
 }
 
 static void take_message(void *context, const struct message *message)
@@ -154,6 +154,8 @@ static void fit_pairs(struct alignment *alignment, const GPtrArray *pairs)
                               first->rank->process.boot_id == second->rank->process.boot_id);
         g_ptr_array_add(first->pairs, pair);
         g_ptr_array_add(second->pairs, pair);
+        clock_at(alignment->clocks, pair->link.key.high)->bounds += pair->bounds;
+        clock_at(alignment->clocks, pair->link.key.low)->bounds += pair->bounds;
     }
 }
 

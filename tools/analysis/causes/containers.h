@@ -73,8 +73,8 @@ ALWAYS_INLINE bool key_equal(struct key a, struct key b)
 
 ALWAYS_INLINE struct link **map_bucket(const struct map *map, struct key key)
 {
-    uint64_t mixed = key.high * 0xc2b2ae3d27d4eb4fU + key.low;
-    return &map->buckets[(mixed ^ mixed >> 27) * 0x9e3779b97f4a7c15U >> map->shift];
+    uint64_t mixed = key.high * 0xc2b2ae3d27d4eb4fU + key.low * 0x9e3779b97f4a7c15U;
+    return &map->buckets[mixed >> map->shift];
 }
 
 ALWAYS_INLINE struct link **map_place(const struct map *map, struct key key)

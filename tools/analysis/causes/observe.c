@@ -152,8 +152,8 @@ static bool follow_replay(struct causes *causes, struct report *report)
         memcpy(causes->ranks[i].counts, replay_counts(replay, i), sizeof causes->ranks[i].counts);
     replay_free(replay);
     trail_destroy(&observation.trail);
-    g_free(observation.comparison.by_activity);
-    g_free(observation.comparison.touched);
+    g_free(observation.comparison.excesses);
+    g_free(observation.comparison.positions);
     return ok;
 }
 

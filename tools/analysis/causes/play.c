@@ -69,7 +69,7 @@ ALWAYS_INLINE void post(struct replay *replay, struct player *player, const stru
         transfer->posted[side] = player_moment(player, cue->ns, cue->deed);
         if (side == SENDING) {
             const struct send_cue *send = (const struct send_cue *)cue;
-            if (unlikely(transfer->is_freed || transfer->is_deferred))
+            if (unlikely(transfer->early_end))
                 receive_settle(replay, transfer, send);
             transfer->bytes = send->bytes;
             transfer->call_end_ns = send->call_end_ns;
@@ -87,9 +87,11 @@ static void drop(struct replay *replay, struct player *player, const struct cue 
     struct transfer *transfer = player->slots[cue->index];
     if (!transfer)
         return;
-    transfer->is_freed |= cue->flags & IS_FREED;
-    if (cue->flags & IS_FREED && transfer->state == TRANSFER_PAIRED)
-        receive_settle(replay, transfer, NULL);
+    if (cue->flags & IS_FREED) {
+        transfer->early_end = END_FREED;
+        if (transfer->state == TRANSFER_PAIRED)
+            receive_settle(replay, transfer, NULL);
+    }
     transfer_release(replay, transfer);
 }
 
@@ -154,7 +156,7 @@ ALWAYS_INLINE int64_t await_receive(struct replay *replay, struct player *player
         transfer = player->slots[cue->index];
     }
     if (readiness != READY && may_defer(replay, player)) {
-        transfer->is_deferred = true;
+        transfer->early_end = END_DEFERRED;
         transfer->posted[RECEIVING].ns = player->start_ns;
         transfer->call_end_ns = player->end_ns;
         transfer->bytes = cue->value;
@@ -346,16 +348,16 @@ ALWAYS_INLINE bool must_yield(const struct replay *replay, struct player *player
 int64_t player_take_turn(struct replay *replay, struct player *player)
 {
     for (const char *at = player->cue;;) {
+        __builtin_prefetch(at + CUE_PREFETCH_BYTES);
+        /* Half of all cues, which the jump through a table would make dearer. */
+        for (; *at == CUE_STEP; at += sizeof(struct cue))
+            take_step(replay, player, (const struct cue *)at);
         const struct cue *cue = (const struct cue *)at;
         const struct post_cue *posting = (const struct post_cue *)at;
         const struct enter_cue *entry = (const struct enter_cue *)at;
         int64_t due_ns = GO_ON;
         size_t bytes = sizeof *cue;
-        __builtin_prefetch(at + CUE_PREFETCH_BYTES);
         switch (cue->kind) {
-        case CUE_STEP:
-            take_step(replay, player, cue);
-            break;
         case CUE_SEND:
             if (must_yield(replay, player, posting->ns, false))
                 due_ns = player->next_call_ns = posting->ns;

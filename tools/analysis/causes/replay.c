@@ -9,6 +9,7 @@ enum {
     MIN_SLACK_NS = 100000,
     /* How far a rank runs ahead unasked, which bounds the messages in flight. */
     TURN_POSTS = 256,
+    PREFETCHED_BYTES = 256,
     /* The blocks of all scripts are to fit a cache, and each to be worth handing over. */
     SHARED_BLOCK_BYTES = 8 << 20,
     MIN_BLOCK_BYTES = 32 << 10,
@@ -140,6 +141,22 @@ static struct player *call_next(struct replay *replay, struct heap *schedule,
     return player;
 }
 
+/* With many ranks, each has left the cache by the time that its turn comes round. */
+static void prefetch_next_players(const struct replay *replay)
+{
+    if (replay->woken_end - replay->first_woken < 2)
+        return;
+    const struct player *next = replay->woken[replay->first_woken & replay->woken_mask];
+    const char *later = (const char *)replay->woken[(replay->first_woken + 1) & replay->woken_mask];
+    for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES) {
+        __builtin_prefetch(next->cue + at);
+        __builtin_prefetch(later + at);
+    }
+    __builtin_prefetch(next->routes);
+    __builtin_prefetch(next->slots);
+    __builtin_prefetch(next->seats);
+}
+
 static void play(struct replay *replay, struct heap *schedule, struct ticket *tickets)
 {
     while (!replay->has_failed) {
@@ -148,6 +165,7 @@ static void play(struct replay *replay, struct heap *schedule, struct ticket *ti
                                     : call_next(replay, schedule, tickets);
         if (!player)
             return;
+        prefetch_next_players(replay);
         struct ticket *ticket = &tickets[player->index];
         int64_t was_due_ns = ticket->due_ns;
         ticket->due_ns = player_take_turn(replay, player);

@@ -44,13 +44,24 @@ struct compaction {
     uint32_t *deeds;  /* those of the stretch at hand */
 };
 
+/* It is mostly the neighbour. A branch on that lets the processor go on before it has the step. */
+ALWAYS_INLINE uint32_t step_before(const struct step *steps, uint32_t token)
+{
+    uint32_t before = steps[token].before;
+    if (likely(before == token - 1)) {
+        __asm__ volatile("" : "+r"(token)); /* or the compiler would use `before` after all */
+        return token - 1;
+    }
+    return before;
+}
+
 static void hold(void *context, uint32_t *held)
 {
     struct compaction *compaction = context;
     const struct step *steps = compaction->steps;
     uint8_t *needs = compaction->needs;
     uint32_t token = *held;
-    for (; needs[token] == UNNEEDED; token = steps[token].before)
+    for (; needs[token] == UNNEEDED; token = step_before(steps, token))
         needs[token] = NEEDED;
     needs[token] = needs[*held] = FORK;
     compaction->tokens_held++;
@@ -74,7 +85,7 @@ static void copy_stretch(struct compaction *compaction, uint32_t fork)
         if (unlikely(!sums_ns[step.deed]))
             *deed++ = step.deed;
         sums_ns[step.deed] += step.ns;
-        token = step.before;
+        token = step_before(steps, token);
     } while (needs[token] != FORK);
 
     token = compaction->new_tokens[token];

@@ -233,11 +233,12 @@ static void enter_collective(struct scribe *scribe, struct task *task, const str
     const struct path_facts *facts = facts_at(scribe, row->event.path);
     struct request *request = request_new(scribe, REQUEST_COLLECTIVE);
     request->slot = request->own_slot;
-    request->entry =
-        WRITE_AS(scribe, enter_cue, CUE_ENTER,
-                 scribe->has_chains && may_be_left_early(row, facts->role) ? IS_IN_TURN : 0,
-                 (uint16_t)collective_flow(facts->role, row->bytes), request->slot, task->path,
-                 seat, facts->collective, row->peer, task->start_ns);
+    request->entry.flow = (uint16_t)collective_flow(facts->role, row->bytes);
+    request->entry.ns = task->start_ns;
+    WRITE_AS(scribe, enter_cue, CUE_ENTER,
+             scribe->has_chains && may_be_left_early(row, facts->role) ? IS_IN_TURN : 0,
+             request->entry.flow, request->slot, task->path, seat, facts->collective, row->peer,
+             task->start_ns);
     keep(scribe, task, row, request, row->event.flags);
 }
 

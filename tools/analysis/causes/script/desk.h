@@ -23,7 +23,7 @@ struct request {
     uint32_t own_slot; /* stays with the object when it is reused */
     struct envelope envelope;
     int64_t bytes;
-    /* Of a collective. */
+    /* Of a collective. One of MPI's keeps only the flow and the time. */
     struct enter_cue entry;
     uint64_t number;
 };

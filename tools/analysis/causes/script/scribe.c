@@ -144,14 +144,14 @@ static void put_aside(struct scribe *scribe, struct task *task)
 
 /* Ending */
 
-ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task)
+ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task, enum task_kind kind)
 {
     task->end_ns = scribe_reach(scribe, task->end_ns);
     if (unlikely(task->is_unfinished))
         task_abandon(scribe, task);
-    if (unlikely(task->kind == TASK_GPU)) {
+    if (unlikely(kind == TASK_GPU)) {
         gpu_end(scribe, task);
-    } else if (task->kind >= TASK_RANGE) {
+    } else if (kind >= TASK_RANGE) {
         lane_end_range(scribe, task);
     } else if (scribe->has_chains) {
         lane_end_call(scribe, task);
@@ -164,17 +164,39 @@ ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task)
     pool_give(&scribe->tasks, task);
 }
 
+ALWAYS_INLINE bool has_room(const struct scribe *scribe)
+{
+    return (size_t)(scribe->at - scribe->block->str) < scribe->briefing.terms.block_bytes;
+}
+
+/* Calls that follow one another, while nothing else happens. */
+ALWAYS_INLINE void take_calls(struct scribe *scribe, int64_t until_ns)
+{
+    do {
+        struct task *call = begin_call(scribe);
+        if (unlikely(call->end_ns > scribe->next_call_ns || call->end_ns > until_ns)) {
+            put_aside(scribe, call);
+            return;
+        }
+        end_task(scribe, call, TASK_MPI);
+    } while (scribe->next_call_ns < until_ns && has_room(scribe));
+}
+
 /* Until the block is full. False at the end of the rank's events. */
 static bool take_events(struct scribe *scribe)
 {
     struct heap *agenda = &scribe->agenda;
-    while ((size_t)(scribe->at - scribe->block->str) < scribe->briefing.terms.block_bytes) {
-        int64_t begin_ns = MIN(scribe->next_call_ns, scribe->next_source_ns);
+    while (has_room(scribe)) {
         int64_t end_ns = heap_first_ns(agenda);
+        int64_t other_ns = MIN(end_ns, scribe->next_source_ns);
         struct task *task;
-        if (unlikely(MIN(begin_ns, end_ns) == FINISHED))
+        if (scribe->next_call_ns < other_ns) {
+            take_calls(scribe, other_ns);
+            continue;
+        }
+        if (unlikely(other_ns == FINISHED))
             return false;
-        if (end_ns <= begin_ns) {
+        if (end_ns == other_ns) {
             task = (struct task *)agenda->items[0].object;
             if (unlikely(task->is_queued)) {
                 heap_replace_first(agenda,
@@ -183,17 +205,15 @@ static bool take_events(struct scribe *scribe)
             }
             heap_remove_first(agenda);
         } else {
-            task = scribe->next_source_ns == begin_ns ? begin_other(scribe) : begin_call(scribe);
-            if (!task)
+            if (!(task = begin_other(scribe)))
                 continue;
             /* Most end before anything else happens, and never enter the agenda. */
-            begin_ns = MIN(scribe->next_call_ns, scribe->next_source_ns);
-            if (task->end_ns > MIN(begin_ns, end_ns)) {
+            if (task->end_ns > MIN(MIN(scribe->next_call_ns, scribe->next_source_ns), end_ns)) {
                 put_aside(scribe, task);
                 continue;
             }
         }
-        end_task(scribe, task);
+        end_task(scribe, task, task->kind);
     }
     return true;
 }
