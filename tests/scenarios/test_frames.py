@@ -1,10 +1,11 @@
 """Frames, captures, and the choice of the output file."""
 import os
 
+import h5py
 import pytest
-from launch import SOURCE, cached
-from support import (MS, as_rank, calls, merge, missing, needs_plain_build, one_line, rows, run,
-                     script, summary, table, tree)
+from launch import program
+from support import (MS, as_rank, calls, merge, missing, needs_plain_build, one_line, rows, script,
+                     summary, table, tree)
 
 OFF = "events outside the captures, where recording was off"
 
@@ -80,11 +81,23 @@ def test_switching_beside_busy_threads_never_unbalances_them():
 
 @needs_plain_build
 def test_switches_keep_their_order_where_the_clock_does_not():
-    run(cached("CMAKE_C_COMPILER"), "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{SOURCE}/lib",
-        SOURCE / "tests/programs/lagging_clock.c", "-o", "lag.so", "-ldl")
-    script("mark a off on mark b", LD_PRELOAD="./lag.so")
+    script("mark a off on mark b", LD_PRELOAD=program("liblagging_clock.so"))
     _, off, on = rows("switches")
     assert on.time_ns == off.time_ns and calls() == {"a": 1, "b": 1}
+
+
+def test_stored_switches_may_lag_a_little_and_no_more():
+    def lag(ns):
+        with h5py.File("run.h5", "r+") as trace:
+            switches = trace["ranks/0/switches"][:]
+            switches["time_ns"][2] = switches["time_ns"][1] - ns
+            trace["ranks/0/switches"][:] = switches
+
+    script("mark a off on mark b")
+    lag(30)
+    assert calls() == {"a": 1, "b": 1}
+    lag(2 * MS)
+    assert "its times do not rise" in one_line(merge(status=1).stderr)
 
 
 @pytest.mark.parametrize("steps", [

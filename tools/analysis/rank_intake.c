@@ -121,7 +121,7 @@ static bool take_view(struct rank_state *state)
     struct builder *builder = state->builder;
     struct profile *profile = builder->profile;
     struct rank_profile *rank = rank_of(state);
-    const GArray *switches = rank->kept[TABLE_SWITCHES];
+    GArray *switches = rank->kept[TABLE_SWITCHES];
     if (!view_init(&rank->view, builder->selection, switches, rank->origin_ns))
         return trace_damaged(builder->trace, state->rank, TABLE_SWITCHES, "its times do not rise");
     if (switches->len > 0)

@@ -1,7 +1,11 @@
 #include "analysis/view.h"
 
+#include "common/compare.h"
+
 /* Beyond any event, and yet safe to subtract. */
 #define FOREVER_NS (INT64_C(1) << 61)
+/* Stored traces may hold switches that threads made at once, and timed a little out of order. */
+#define MAX_SWITCH_LAG_NS 1000000
 
 static struct hole *hole_at(const GArray *holes, size_t index)
 {
@@ -22,17 +26,20 @@ static void add_hole(GArray *holes, int64_t from_ns, int64_t to_ns)
     g_array_append_val(holes, hole);
 }
 
-bool view_init(struct view *view, const struct selection *selection, const GArray *switches,
+bool view_init(struct view *view, const struct selection *selection, GArray *switches,
                int64_t origin_ns)
 {
     GArray *holes = g_array_new(false, false, sizeof(struct hole));
     *view = (struct view){selection->from_ns, selection->to_ns, holes, g_array_ref(holes)};
     if (switches->len == 0 && selection->capture > 1)
         add_hole(holes, -FOREVER_NS, FOREVER_NS);
-    const struct switch_row *rows = (const struct switch_row *)switches->data;
-    for (size_t i = 0; i < switches->len; i++)
-        if (rows[i].time_ns < (i ? rows[i - 1].time_ns : 0) || rows[i].time_ns > FOREVER_NS)
+    struct switch_row *rows = (struct switch_row *)switches->data;
+    for (size_t i = 0; i < switches->len; i++) {
+        int64_t last_ns = i ? rows[i - 1].time_ns : 0;
+        if (rows[i].time_ns < MAX(last_ns - MAX_SWITCH_LAG_NS, 0) || rows[i].time_ns > FOREVER_NS)
             return false;
+        rows[i].time_ns = MAX(rows[i].time_ns, last_ns);
+    }
     for (size_t i = 0; i < switches->len; i++)
         if (!rows[i].capture || (selection->capture && rows[i].capture != selection->capture))
             add_hole(holes, i ? rows[i].time_ns - origin_ns : -FOREVER_NS,
@@ -48,9 +55,7 @@ void view_destroy(struct view *view)
 
 static int by_start(const void *left, const void *right)
 {
-    int64_t a = ((const struct hole *)left)->from_ns;
-    int64_t b = ((const struct hole *)right)->from_ns;
-    return (a > b) - (a < b);
+    return COMPARE(((const struct hole *)left)->from_ns, ((const struct hole *)right)->from_ns);
 }
 
 void view_hide(struct view *view, const GArray *holes)
