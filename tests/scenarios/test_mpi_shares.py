@@ -1,4 +1,5 @@
 """mpirun kprof-merge: the ranks are shared out, and the report is the same."""
+import json
 import os
 import shlex
 import shutil
@@ -8,7 +9,8 @@ import h5py
 import pytest
 from crowded import crowd
 from launch import BUILD, MERGE, MPIS, mpirun, program
-from support import KILLED, as_rank, merge, needs_plain_build, one_line, run, run_mpi, script
+from simulated import Job
+from support import KILLED, MS, as_rank, merge, needs_plain_build, one_line, run, run_mpi, script
 
 RANK = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
 
@@ -51,12 +53,32 @@ def test_ranks_that_differ_in_names_losses_and_length_come_out_the_same():
             assert Path("shared", name).read_bytes() == Path("alone", name).read_bytes()
 
 
+@pytest.mark.parametrize("processes", [2, 3, 7])
+def test_long_scripts_and_skewed_clocks_come_out_the_same(processes):
+    job = Job(5)
+    for rank in job:
+        rank.host, rank.offset = f"node{rank.number // 2}", rank.number // 2 * 700 * MS
+        rank.work("compute", (3 if rank.number == 3 else 1) * MS)
+        rank.launch("stencil", 2 * MS)
+        rank.synchronize()
+    job.exchange()
+    job.collective()
+    job.write(repeats=4000, chunk=5000)
+    report = shared(processes, "-f", "json").stdout
+    assert report == merge("-f", "json").stdout
+    gpu, late, *_ = (row["finding"] for row in json.loads(report)["findings"])
+    assert 'kernel "stencil"' in gpu and "for rank 3, which spends" in late
+
+
 @needs_plain_build
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_each_process_reads_only_its_share():
     crowd(6, 3000)
     size = Path("run.h5").stat().st_size
-    assert all(0.25 * size < read < 0.42 * size for read in bytes_read(3, "-t", "summary"))
+    scanned = bytes_read(3, "-t", "summary")
+    assert all(0.25 * size < read < 0.42 * size for read in scanned)
+    leader, *others = (read - first for read, first in zip(bytes_read(3), scanned))
+    assert leader < 0.05 * size and all(0.4 * size < read < 0.6 * size for read in others)
 
 
 @needs_plain_build

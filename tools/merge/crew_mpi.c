@@ -7,14 +7,19 @@
 
 enum {
     PIECE_BYTES = 1 << 30,
+    EAGER_US = 200,
     NAP_US = 200,
 };
 
-/* MPI's own waiting would spin, on a core that the leader could use. */
+/* MPI's own waiting would spin however long it takes, on a core that another process could use. */
 static void await(MPI_Request *request)
 {
+    int64_t eager_until_us = g_get_monotonic_time() + EAGER_US;
     for (int is_done = false; PMPI_Test(request, &is_done, MPI_STATUS_IGNORE), !is_done;)
-        g_usleep(NAP_US);
+        if (g_get_monotonic_time() < eager_until_us)
+            g_thread_yield();
+        else
+            g_usleep(NAP_US);
 }
 
 static void send_bytes(int to, const GString *bytes)
