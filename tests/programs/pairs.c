@@ -20,15 +20,18 @@ int main(void)
     CHECK(trace);
     struct profile *profile = profile_build(trace, &WHOLE_RUN, NULL);
     CHECK(profile);
-    struct clocks *clocks = clocks_align(trace, profile);
+    struct communicators *communicators = communicators_join(trace, profile);
+    CHECK(communicators);
+    struct clocks *clocks = clocks_align(trace, profile, communicators);
     CHECK(clocks);
     for (size_t i = 0; i < profile->ranks->len; i++)
         printf("%" PRId64 " ", profile_rank(profile, i)->origin_ns);
     putchar('\n');
-    struct replay *replay = replay_new(trace, profile, clocks, REPLAY_MESSAGES);
-    CHECK(replay && replay_run(replay, &(struct observer){profile, .message = print_message}));
+    struct replay *replay = replay_new(trace, profile, communicators, clocks, REPLAY_MESSAGES);
+    CHECK(replay_run(replay, &(struct observer){profile, .message = print_message}));
     replay_free(replay);
     clocks_free(clocks);
+    communicators_free(communicators);
     profile_free(profile);
     trace_close(trace);
     return 0;

@@ -26,6 +26,16 @@ def added_up(rows, value, *keys):
     return sums
 
 
+def members(text):
+    """The ranks in a list such as `0-6:2,9`."""
+    ranks = []
+    for item in filter(None, text.split(",")):
+        span, _, step = item.partition(":")
+        first, _, last = span.partition("-")
+        ranks += range(int(first), int(last or first) + 1, int(step or 1))
+    return ranks
+
+
 def pairs():
     """What each traced rank's clock read at the run's start, and the matched messages."""
     origins, *lines = run(program("pairs")).stdout.splitlines()

@@ -3,7 +3,7 @@ from bisect import bisect
 from collections import Counter
 
 import pytest
-from analysed import matching, pairs
+from analysed import matching, members, pairs
 from launch import program
 from support import (CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FREES, MATCHES, POSTS, RECEIVE, SEND,
                      rows, run_mpi)
@@ -11,21 +11,12 @@ from support import (CANCELLED, COLLECTIVE, COMPLETES, EXTRA, FREES, MATCHES, PO
 RANKS = 4
 
 
-def listed(text):
-    ranks = []
-    for item in filter(None, text.split(",")):
-        span, _, step = item.partition(":")
-        first, _, last = span.partition("-")
-        ranks += range(int(first), int(last or first) + 1, int(step or 1))
-    return ranks
-
-
 def brute_force():
     """Every receive, as posted, takes the first send that fits it and is not yet taken. The program
     makes its communicators in one order on all ranks, so their rows will do as names."""
     sends, receives = [], []
     for rank in range(RANKS):
-        peers = [listed(comm.remote_members or comm.members) for comm in rows("comms", rank)]
+        peers = [members(comm.remote_members or comm.members) for comm in rows("comms", rank)]
         calls = rows("mpi", rank)
         ends = {row.request: row for row in calls
                 if row.flags & COMPLETES or row.name == "MPI_Mrecv"}

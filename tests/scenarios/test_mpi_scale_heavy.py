@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from analysed import matching
+from analysed import matching, members
 from crowded import few_open_files, parts
 from hosts import can_make_hosts, on_hosts
 from launch import MERGE, program
@@ -15,15 +15,6 @@ RANKS = int(os.environ.get("KPROF_RANKS", 32))
 AS_NFS = {"LD_PRELOAD": program("libbad_storage.so"), "STORAGE_IS_NFS": 1}
 needs_hosts = pytest.mark.skipif(not can_make_hosts(),
                                  reason="needs network namespaces and Open MPI 4")
-
-
-def members(text):
-    numbers = []
-    for item in text.split(","):
-        span, _, step = item.partition(":")
-        first, _, last = span.partition("-")
-        numbers += range(int(first), int(last or first) + 1, int(step or 1))
-    return numbers
 
 
 def test_many_real_ranks_under_a_limit_on_open_files():

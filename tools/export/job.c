@@ -32,7 +32,7 @@ bool job_open(struct job *job, const struct input *input, const char *path, cons
     *job = (struct job){.report = report};
     bool ok = (report->profile->ranks->len > 0 || FAIL("none of these ranks has a trace")) &&
               (job->communicators = communicators_join(report->trace, report->profile)) &&
-              (job->clocks = clocks_align(report->trace, report->profile)) &&
+              (job->clocks = clocks_align(report->trace, report->profile, job->communicators)) &&
               set_window(job, &input->selection);
     report = NULL;
     if (!ok)
@@ -141,14 +141,13 @@ bool job_each_message(const struct job *job, void (*take)(void *data, const stru
                       void *data)
 {
     struct report *report = job->report;
-    struct replay *replay =
-        replay_new(report->trace, report->profile, job->clocks, REPLAY_MESSAGES);
+    struct replay *replay = replay_new(report->trace, report->profile, job->communicators,
+                                       job->clocks, REPLAY_MESSAGES);
     struct archer archer = {job, take, data};
-    bool ok = replay &&
-              replay_run(replay, &(struct observer){.context = &archer, .message = take_message});
+    bool ok = replay_run(replay, &(struct observer){.context = &archer, .message = take_message});
     /* With some ranks left out, so are their messages. */
     if (ok && !report->selection.ranks)
         note_unmatched(job, replay);
-    g_clear_pointer(&replay, replay_free);
+    replay_free(replay);
     return ok;
 }

@@ -76,7 +76,8 @@ static bool analyse(struct causes *causes, struct report *report)
     causes->job = report->profile->ranks->len == report->trace->ranks->len
                       ? report->profile
                       : profile_build(report->trace, &all_ranks, NULL);
-    if (!causes->job || !(causes->clocks = clocks_align(report->trace, causes->job)))
+    if (!causes->job || !(causes->communicators = communicators_join(report->trace, causes->job)) ||
+        !(causes->clocks = clocks_align(report->trace, causes->job, causes->communicators)))
         return false;
     causes->sites = causes->job == report->profile ? report_sites(report)
                                                    : sites_new(report->trace, causes->job);
@@ -138,6 +139,7 @@ void causes_free(struct causes *causes, const struct report *report)
     map_destroy(&causes->pairs, g_free);
     activities_destroy(&causes->activities);
     g_clear_pointer(&causes->clocks, clocks_free);
+    g_clear_pointer(&causes->communicators, communicators_free);
     if (causes->job && causes->job != report->profile) {
         g_clear_pointer(&causes->sites, sites_free);
         profile_free(causes->job);

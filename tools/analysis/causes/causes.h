@@ -68,6 +68,7 @@ struct rank_sums {
 
 struct causes {
     struct profile *job; /* the report's own profile, unless that leaves out some ranks */
+    struct communicators *communicators;
     struct clocks *clocks;
     struct sites *sites;
     struct activities activities;

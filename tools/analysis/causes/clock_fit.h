@@ -33,8 +33,8 @@ ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
     struct bound *last = points ? &g_array_index(points, struct bound, points->len - 1) : NULL;
     if (unlikely(!last || (last->ns ^ bound.ns) >> GRAIN_BITS))
         bounds_append(bounds, bound);
-    else if (unlikely(bound.delay_ns < last->delay_ns))
-        *last = bound;
+    else
+        *last = *(bound.delay_ns < last->delay_ns ? &bound : last);
 }
 
 /* At time t of the first host, the second reads t + lead_ns + drift * t. */

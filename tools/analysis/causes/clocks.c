@@ -270,7 +270,8 @@ static void free_pair(void *object)
     g_free(pair);
 }
 
-static bool align(struct clocks *clocks, struct trace *trace, const struct profile *profile)
+static bool align(struct clocks *clocks, struct trace *trace, const struct profile *profile,
+                  const struct communicators *communicators)
 {
     g_autofree struct host *hosts = g_new0(struct host, clocks->hosts->len);
     g_autoptr(GArray) present = g_array_new(false, false, sizeof(uint32_t));
@@ -286,11 +287,11 @@ static bool align(struct clocks *clocks, struct trace *trace, const struct profi
         host->from_ns = MIN(host->from_ns, from_ns);
         host->to_ns = MAX(host->to_ns, to_ns);
     }
-    struct replay *replay = replay_new(trace, profile, NULL, REPLAY_MESSAGES);
-    bool ok = replay && replay_run(replay, &(struct observer){.context = &alignment,
-                                                              .message = take_message,
-                                                              .collective = take_collective});
-    g_clear_pointer(&replay, replay_free);
+    struct replay *replay = replay_new(trace, profile, communicators, NULL, REPLAY_MESSAGES);
+    bool ok = replay_run(replay, &(struct observer){.context = &alignment,
+                                                    .message = take_message,
+                                                    .collective = take_collective});
+    replay_free(replay);
     if (ok)
         solve(&alignment);
     map_destroy(&alignment.pairs, free_pair);
@@ -299,7 +300,8 @@ static bool align(struct clocks *clocks, struct trace *trace, const struct profi
     return ok;
 }
 
-struct clocks *clocks_align(struct trace *trace, const struct profile *profile)
+struct clocks *clocks_align(struct trace *trace, const struct profile *profile,
+                            const struct communicators *communicators)
 {
     struct clocks *clocks = g_new(struct clocks, 1);
     *clocks = (struct clocks){g_array_new(false, false, sizeof(struct host_clock)),
@@ -320,7 +322,7 @@ struct clocks *clocks_align(struct trace *trace, const struct profile *profile)
         clocks->of_rank[i] = GPOINTER_TO_UINT(number);
         g_array_append_val(clock_at(clocks, clocks->of_rank[i])->ranks, rank->process.rank);
     }
-    if (clocks->hosts->len > 1 && !align(clocks, trace, profile))
+    if (clocks->hosts->len > 1 && !align(clocks, trace, profile, communicators))
         g_clear_pointer(&clocks, clocks_free);
     return clocks;
 }

@@ -1,7 +1,7 @@
 /* Brings the hosts' clocks onto one, from the order that messages and collectives impose. */
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/causes/communicators.h"
 
 /* Ranks that read one clock. A time of theirs, counted from the run's start as streams count it,
  * is aligned by adding `offset_ns + drift * time`. */
@@ -21,7 +21,8 @@ struct clocks {
 };
 
 /* Takes a pass over the MPI calls, unless there is one host. NULL after reporting an error. */
-struct clocks *clocks_align(struct trace *trace, const struct profile *profile);
+struct clocks *clocks_align(struct trace *trace, const struct profile *profile,
+                            const struct communicators *communicators);
 void clocks_free(struct clocks *clocks);
 
 static inline const struct host_clock *clock_of(const struct clocks *clocks, size_t rank_index)

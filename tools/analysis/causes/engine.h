@@ -71,7 +71,7 @@ struct replay {
     size_t instance_limit; /* at which the spent ones are swept out */
     size_t seat_count;
 
-    struct communicators *communicators;
+    const struct communicators *communicators;
     uint32_t *index_of; /* by world rank + 1; NO_RANK if it is not played */
     struct supply *supply;
     struct moment last; /* the latest end of a rank's work */

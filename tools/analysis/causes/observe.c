@@ -138,9 +138,8 @@ static void sum_critical_path(struct causes *causes, const struct trail *trail, 
 
 static bool follow_replay(struct causes *causes, struct report *report)
 {
-    struct replay *replay = replay_new(report->trace, causes->job, causes->clocks, REPLAY_ALL);
-    if (!replay)
-        return false;
+    struct replay *replay =
+        replay_new(report->trace, causes->job, causes->communicators, causes->clocks, REPLAY_ALL);
     g_autofree struct deed_span *spans = g_new0(struct deed_span, causes->rank_count);
     struct observation observation = {causes, report->listener, .spans = spans};
     trail_init(&observation.trail);

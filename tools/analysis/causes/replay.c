@@ -85,12 +85,10 @@ static struct terms terms_for(enum replay_scope scope, size_t ranks)
 }
 
 struct replay *replay_new(struct trace *trace, const struct profile *profile,
-                          const struct clocks *clocks, enum replay_scope scope)
+                          const struct communicators *communicators, const struct clocks *clocks,
+                          enum replay_scope scope)
 {
     static const struct host_clock as_recorded;
-    struct communicators *communicators = communicators_join(trace, profile);
-    if (!communicators)
-        return NULL;
     uint32_t count = profile->ranks->len;
     uint32_t ring = 1U << g_bit_storage(count);
     struct replay *replay = g_new(struct replay, 1);
@@ -248,7 +246,6 @@ void replay_free(struct replay *replay)
     map_destroy(&replay->channels, NULL);
     pool_destroy(&replay->channel_pool);
     pool_destroy(&replay->transfers);
-    communicators_free(replay->communicators);
     g_free(replay->woken);
     g_free(replay->players);
     g_free(replay->index_of);

@@ -72,9 +72,10 @@ struct match_counts {
     uint64_t seen, matched;
 };
 
-/* Without `clocks`, times stay as recorded. NULL after reporting an error. */
+/* Without `clocks`, times stay as recorded. */
 struct replay *replay_new(struct trace *trace, const struct profile *profile,
-                          const struct clocks *clocks, enum replay_scope scope);
+                          const struct communicators *communicators, const struct clocks *clocks,
+                          enum replay_scope scope);
 void replay_free(struct replay *replay);
 
 /* Once. False after reporting an error. */
