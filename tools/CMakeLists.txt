@@ -7,7 +7,8 @@ add_library(kprof_tools STATIC
   store/label.c store/newest.c store/parts.c store/publish.c store/records.c store/recovery.c
   store/runs.c store/snapshot.c store/stamp.c store/stops.c store/trace.c)
 target_include_directories(kprof_tools PUBLIC .)
-target_include_directories(kprof_tools SYSTEM PRIVATE ${UTHASH_INCLUDE_DIR})
+# HDF5's first, since another library's prefix may hold the headers of another HDF5.
+target_include_directories(kprof_tools SYSTEM PRIVATE ${KPROF_HDF5_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
 target_link_libraries(kprof_tools
   PUBLIC PkgConfig::GLIB
   PRIVATE kprof_base kprof_format kprof_hdf5 PkgConfig::JSON Threads::Threads m)

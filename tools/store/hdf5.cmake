@@ -19,7 +19,6 @@ endif()
 message(STATUS "Using HDF5 ${version}: ${KPROF_HDF5_LIBRARY}")
 
 add_library(kprof_hdf5 INTERFACE)
-target_include_directories(kprof_hdf5 SYSTEM INTERFACE ${KPROF_HDF5_INCLUDE_DIR})
 target_link_libraries(kprof_hdf5 INTERFACE ${KPROF_HDF5_LIBRARY})
 if(KPROF_HDF5_LIBRARY MATCHES "\\.a$")
   find_package(ZLIB REQUIRED)
