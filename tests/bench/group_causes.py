@@ -1,5 +1,4 @@
 """The whole report, with its analysis of causes."""
-import shutil
 import sys
 import time
 from pathlib import Path
@@ -55,10 +54,11 @@ def causes():
         process["host"] = process["boot_id"] = "another"
         trace["ranks/1/process"][0] = process
     against_otf2("LAMMPS as if on two hosts", archive)
-    stencil(64, 5_000_000)
-    execute([EXPORT, "-o", "out.otf2"])
-    against_otf2("a generated stencil on 64 ranks", "out.otf2")
-    shutil.rmtree("out")
+    for ranks, events, where in ((64, 5_000_000, ""), (512, 20_000_000, " and 8 hosts")):
+        stencil(ranks, events)
+        execute([EXPORT, "-o", "out.otf2"])
+        against_otf2(f"a generated stencil on {ranks} ranks{where}", "out.otf2")
+    clean()
 
 
 def measure_growth(what, ranks, make_trace):

@@ -59,10 +59,15 @@ def measure(ranks):
 
 def measure_sharing():
     """Each process has one core, as it would have a host of its own."""
-    one, two = compare(*(mpirun(count, "-bind-to", "core", MERGE, "-t", "summary")
-                         for count in (1, 2)), rounds=1, keep_files=True)
-    report("Its summary by two processes", f"{two.wall:.2f} s", f"by one: {one.wall:.2f} s",
-           f"{one.wall / two.wall:.2f}×")
+    for what, options in (("summary", ["-t", "summary"]), ("whole report", [])):
+        one, two = compare(*(mpirun(count, "-bind-to", "core", MERGE, *options)
+                             for count in (1, 2)), rounds=1, keep_files=True)
+        report(f"Its {what} by two processes", f"{two.wall:.2f} s", f"by one: {one.wall:.2f} s",
+               f"{one.wall / two.wall:.2f}×")
+    execute(mpirun(2, "sh", "-c", 'exec time -o "peak$OMPI_COMM_WORLD_RANK" -f %M "$@"', "sh", MERGE,
+                   "--mpi", "yes"))
+    first, other = (int(Path(f"peak{rank}").read_text()) / 1024 for rank in (0, 1))
+    report("Their memory", f"the first: {first:.0f} MiB", f"the other: {other:.0f} MiB", "")
 
 
 def scale():
