@@ -64,8 +64,8 @@ def measure_sharing():
                              for count in (1, 2)), rounds=1, keep_files=True)
         report(f"Its {what} by two processes", f"{two.wall:.2f} s", f"by one: {one.wall:.2f} s",
                f"{one.wall / two.wall:.2f}×")
-    execute(mpirun(2, "sh", "-c", 'exec time -o "peak$OMPI_COMM_WORLD_RANK" -f %M "$@"', "sh", MERGE,
-                   "--mpi", "yes"))
+    execute(mpirun(2, "sh", "-c", 'exec time -o "peak$OMPI_COMM_WORLD_RANK" -f %M "$@"', "sh",
+                   MERGE, "--mpi", "yes"))
     first, other = (int(Path(f"peak{rank}").read_text()) / 1024 for rank in (0, 1))
     report("Their memory", f"the first: {first:.0f} MiB", f"the other: {other:.0f} MiB", "")
 

@@ -3,8 +3,12 @@
 A shared machine's speed wanders by several percent from one second to the next, which hides a loss
 of under one. So a traced and an untraced job are alive together and take turns of a few
 milliseconds, and what is compared is the time that each was given.
+
+Where LAMMPS's arrays lie in the heap changes its speed by up to one percent too, either way, and
+any library that allocates moves them. So each job's heap is shifted by a random amount.
 """
 import os
+import random
 import select
 import signal
 import statistics
@@ -17,9 +21,11 @@ from pathlib import Path
 from harness import calls_in_trace, clean, report
 from launch import RUN, environment, melt, mpirun
 
-PAIRS = 30
-STEPS = 3000
+PAIRS = 150
+STEPS = 2000
+MAX_SHIFT_BYTES = 65536
 TURN_S = 0.02
+CHANCE = random.Random(1)
 LOOP_BEGINS, LOOP_ENDS = b"Per MPI rank memory", b"Loop time of"
 
 
@@ -27,7 +33,8 @@ class Job:
     """LAMMPS on two ranks, which run only during a call of `advance`."""
 
     def __init__(self, *tracer):
-        command = mpirun(2, *tracer, *melt(STEPS, cells=10))
+        shift = ["-var", "unused", "x" * CHANCE.randint(1, MAX_SHIFT_BYTES)]
+        command = mpirun(2, *tracer, *melt(STEPS, cells=10), *shift)
         self.launcher = subprocess.Popen(list(map(str, command)), env=environment(), bufsize=0,
                                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
         self.output = b""
@@ -41,7 +48,7 @@ class Job:
         self.signal(signal.SIGCONT)
         self.launcher.communicate()
         if self.launcher.returncode and not error:
-            sys.exit(f"{self.launcher.args} failed")
+            sys.exit("LAMMPS failed")
 
     def signal(self, number):
         for pid in self.ranks:
