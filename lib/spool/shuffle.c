@@ -1,6 +1,9 @@
 #include "spool/shuffle.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "base/compiler.h"
 
@@ -60,11 +63,63 @@ void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t
             planes[byte * stride + row] = rows[row * row_bytes + byte];
 }
 
+#ifdef __x86_64__
+#define WITH_AVX2 __attribute__((target("avx2")))
+
+/* From 8 pairs of planes, 16 apart, to 8 bytes of two rows in each half of each vector. */
+WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *planes, size_t stride)
+{
+    __m256i lines[8];
+    __m256i zipped[8];
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+        lines[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(planes + (i + 16) * stride)),
+                                    _mm_loadu_si128((const void *)(planes + i * stride)));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        zipped[2 * i] = _mm256_unpacklo_epi8(lines[i], lines[i + 4]);
+        zipped[2 * i + 1] = _mm256_unpackhi_epi8(lines[i], lines[i + 4]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        lines[2 * i] = _mm256_unpacklo_epi8(zipped[i], zipped[i + 4]);
+        lines[2 * i + 1] = _mm256_unpackhi_epi8(zipped[i], zipped[i + 4]);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) {
+        to[2 * i] = _mm256_unpacklo_epi8(lines[i], lines[i + 4]);
+        to[2 * i + 1] = _mm256_unpackhi_epi8(lines[i], lines[i + 4]);
+    }
+}
+
+/* The first 32 bytes of `count` rows, a multiple of 16. */
+WITH_AVX2 static void unshuffle_wide(char *rows, size_t count, size_t row_bytes, const char *planes,
+                                     size_t stride)
+{
+    for (size_t row = 0; row < count; row += 16) {
+        __m256i low[8];
+        __m256i high[8];
+        zip_planes(low, planes + row, stride);
+        zip_planes(high, planes + 8 * stride + row, stride);
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++, rows += 2 * row_bytes) {
+            _mm256_storeu_si256((void *)rows, _mm256_unpacklo_epi64(low[i], high[i]));
+            _mm256_storeu_si256((void *)(rows + row_bytes), _mm256_unpackhi_epi64(low[i], high[i]));
+        }
+    }
+}
+#endif
+
 void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes, const char *planes,
                size_t stride)
 {
     size_t whole = count / 16 * 16;
-    for (size_t byte = 0; byte < wanted_bytes; byte += 16) {
+    size_t done_bytes = 0;
+#ifdef __x86_64__
+    for (; done_bytes + 32 <= wanted_bytes && __builtin_cpu_supports("avx2"); done_bytes += 32)
+        unshuffle_wide(rows + done_bytes, whole, row_bytes, planes + done_bytes * stride, stride);
+#endif
+    for (size_t byte = done_bytes; byte < wanted_bytes; byte += 16) {
         size_t at = window_start(byte, row_bytes);
         for (size_t row = 0; row < whole; row += 16)
             transpose(rows + row * row_bytes + at, row_bytes, planes + at * stride + row, stride);

@@ -36,13 +36,17 @@ static int64_t note_calls(struct landmarks *landmarks, const struct mpi_row *row
     const int thread = rows->event.thread;
     int others = 0;
     int64_t first_ns = INT64_MAX;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
         const struct event *event = &rows[i].event;
+        if (likely(event->start_ns >= first_ns) && likely(event->thread == thread) &&
+            likely(event->path != init_path) && likely(event->path != finalize_path))
+            continue;
         first_ns = MIN(first_ns, event->start_ns);
         others |= event->thread ^ thread;
-        if (unlikely(event->path == init_path))
+        if (event->path == init_path)
             landmarks->init_end_ns = event->start_ns + event->duration_ns;
-        if (unlikely(event->path == finalize_path))
+        if (event->path == finalize_path)
             landmarks->finalize_start_ns = event->start_ns;
     }
     int known = landmarks->mpi_thread;
