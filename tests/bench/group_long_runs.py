@@ -11,11 +11,12 @@ from launch import MERGE, environment, program
 
 
 def spool_bytes():
-    total = 0
+    """A file that goes meanwhile is left out: those that were looked at later have its room."""
+    sizes = {}
     for path in Path("run.h5.spool").rglob("*"):
         with contextlib.suppress(FileNotFoundError):
-            total += path.stat().st_size if path.is_file() and path.suffix != ".h5" else 0
-    return total
+            sizes[path] = path.stat().st_size if path.is_file() and path.suffix != ".h5" else 0
+    return sum(size for path, size in sizes.items() if path.exists())
 
 
 def flight():
