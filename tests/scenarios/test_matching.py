@@ -201,3 +201,15 @@ def test_absurd_values_still_give_a_report(seed):
                 chance.choice([limits.min, limits.max, 1, chance.randint(limits.min, limits.max)]))
             dataset[index] = row
     assert "## Missing" in merge().stdout
+
+
+def test_a_first_kernel_launched_at_the_earliest_possible_time_is_read_within_bounds():
+    job = Job(1)
+    start = job[0].launch("stencil", MS)
+    job[0].synchronize()
+    job.write()
+    with h5py.File("run.h5", "r+") as trace:
+        kernels = trace["ranks/0/kernels"][:]
+        kernels["queue_ns"] = start - 2 ** 63
+        trace["ranks/0/kernels"][:] = kernels
+    assert {row["kind"] for row in table("waits")} == {"gpu"}

@@ -59,8 +59,8 @@ ALWAYS_INLINE const char *take_rows(const struct loading *loading, struct orderi
 {
     const size_t paths = loading->rank->nodes->len;
     const int64_t origin_ns = loading->rank->origin_ns;
-    int64_t last_ns =
-        rows == loading->rows ? INT64_MIN : ordering_ns(by, (const void *)(rows - row_bytes));
+    const struct event *before = (const void *)(rows == loading->rows ? rows : rows - row_bytes);
+    struct item last = {rows == loading->rows ? INT64_MIN : ordering_ns(by, before), before};
     for (char *at = rows; at < rows + count * row_bytes; at += row_bytes) {
         struct event *row = (struct event *)at;
         const char *damage = event_damage(row, paths);
@@ -71,11 +71,10 @@ ALWAYS_INLINE const char *take_rows(const struct loading *loading, struct orderi
             row->start_ns = held_in_limit(row->start_ns);
             row->duration_ns = held_in_limit(row->duration_ns);
         }
-        int64_t ns = ordering_ns(by, row);
-        if (ns <= last_ns &&
-            unlikely(ns < last_ns || ordering_break_tie(by, row, (void *)(at - row_bytes)) < 0))
+        struct item item = {ordering_ns(by, row), row};
+        if (unlikely(precedes(by, &item, &last)))
             *is_sorted = false;
-        last_ns = ns;
+        last = item;
     }
     return NULL;
 }
