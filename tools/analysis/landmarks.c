@@ -8,9 +8,10 @@ struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const G
     *landmarks = (struct landmarks){
         .init_end_ns = INT64_MIN, .finalize_start_ns = INT64_MAX, .mpi_thread = NO_THREAD};
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
-        landmarks->batch_starts[table] = g_array_new(false, false, sizeof(int64_t));
+        landmarks->batches[table] = g_array_new(false, false, sizeof(struct batch_mark));
         for (size_t i = batches[table]; i > 0; i--)
-            g_array_append_vals(landmarks->batch_starts[table], &(int64_t){INT64_MAX}, 1);
+            g_array_append_vals(landmarks->batches[table],
+                                &(struct batch_mark){INT64_MAX, INT64_MIN}, 1);
     }
     for (uint32_t path = 1; path < nodes->len; path++) {
         const struct entry *entry = ((const struct node *)nodes->pdata[path])->entry;
@@ -25,24 +26,30 @@ struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const G
 void landmarks_free(struct landmarks *landmarks)
 {
     for (int table = 0; landmarks && table < EVENT_TABLE_COUNT; table++)
-        g_array_unref(landmarks->batch_starts[table]);
+        g_array_unref(landmarks->batches[table]);
     g_free(landmarks);
 }
 
-static int64_t note_calls(struct landmarks *landmarks, const struct mpi_row *rows, size_t count)
+/* These two return whether the rows go on in order from the mark's last. */
+
+static bool note_calls(struct landmarks *landmarks, struct batch_mark *mark,
+                       const struct mpi_row *rows, size_t count)
 {
     const uint32_t init_path = landmarks->init_path;
     const uint32_t finalize_path = landmarks->finalize_path;
     const int thread = rows->event.thread;
     int others = 0;
-    int64_t first_ns = INT64_MAX;
+    bool is_in_order = rows->event.start_ns >= mark->last_ns;
+    int64_t last_ns = rows->event.start_ns;
+    mark->first_ns = MIN(mark->first_ns, last_ns);
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        const struct event *event = &rows[i].event;
-        if (likely(event->start_ns >= first_ns) && likely(event->thread == thread) &&
+    for (const struct mpi_row *row = rows; row < rows + count; last_ns = row++->event.start_ns) {
+        const struct event *event = &row->event;
+        if (likely(event->start_ns >= last_ns) && likely(event->thread == thread) &&
             likely(event->path != init_path) && likely(event->path != finalize_path))
             continue;
-        first_ns = MIN(first_ns, event->start_ns);
+        is_in_order &= event->start_ns >= last_ns;
+        mark->first_ns = MIN(mark->first_ns, event->start_ns);
         others |= event->thread ^ thread;
         if (event->path == init_path)
             landmarks->init_end_ns = event->start_ns + event->duration_ns;
@@ -55,28 +62,42 @@ static int64_t note_calls(struct landmarks *landmarks, const struct mpi_row *row
         known = thread;
     if (known != SEVERAL_THREADS && (others || known != thread))
         landmarks->mpi_thread = SEVERAL_THREADS;
-    return first_ns;
+    return is_in_order;
 }
 
-static int64_t earliest(enum table_id table, const char *rows, size_t count)
+static bool note_others(struct batch_mark *mark, enum table_id table, const char *rows,
+                        size_t count)
 {
     const size_t row_bytes = schema[table].row_bytes;
-    int64_t first_ns = INT64_MAX;
+    const bool is_launched = table == TABLE_KERNELS || table == TABLE_COPIES;
+    bool is_in_order = !is_launched;
+    struct batch_mark seen = *mark;
     for (const char *row = rows; row < rows + count * row_bytes; row += row_bytes) {
         const struct event *event = (const struct event *)row;
-        first_ns = MIN(first_ns, event->start_ns);
-        if (table == TABLE_KERNELS || table == TABLE_COPIES)
-            first_ns = MIN(first_ns, launch_ns(event, queued_ns(table, event)));
+        is_in_order &= event->start_ns > seen.last_ns;
+        seen = (struct batch_mark){MIN(seen.first_ns, event->start_ns), event->start_ns};
+        if (is_launched)
+            seen.first_ns = MIN(seen.first_ns, launch_ns(event, queued_ns(table, event)));
     }
-    return first_ns;
+    mark->first_ns = seen.first_ns;
+    return is_in_order;
 }
 
 void landmarks_note(struct landmarks *landmarks, enum table_id table, size_t batch,
                     const char *rows, size_t count)
 {
-    int64_t first_ns = table == TABLE_MPI
-                           ? note_calls(landmarks, (const struct mpi_row *)rows, count)
-                           : earliest(table, rows, count);
-    int64_t *start_ns = &g_array_index(landmarks->batch_starts[table], int64_t, batch);
-    *start_ns = MIN(*start_ns, first_ns);
+    struct batch_mark *mark = &g_array_index(landmarks->batches[table], struct batch_mark, batch);
+    bool is_in_order = table == TABLE_MPI
+                           ? note_calls(landmarks, mark, (const struct mpi_row *)rows, count)
+                           : note_others(mark, table, rows, count);
+    const struct event *last = (const void *)(rows + (count - 1) * schema[table].row_bytes);
+    mark->last_ns = is_in_order ? last->start_ns : INT64_MAX;
+}
+
+/* Calls with one start are put in the order of their threads. */
+bool landmarks_show_order(const struct landmarks *landmarks, enum table_id table, size_t batch)
+{
+    int64_t last_ns = g_array_index(landmarks->batches[table], struct batch_mark, batch).last_ns;
+    return last_ns != INT64_MIN && last_ns != INT64_MAX &&
+           (table != TABLE_MPI || landmarks->mpi_thread != SEVERAL_THREADS);
 }

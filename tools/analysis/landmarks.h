@@ -6,9 +6,13 @@
 
 #include "store/trace.h"
 
+struct batch_mark {
+    int64_t first_ns; /* no row starts, or is launched, earlier */
+    int64_t last_ns;  /* the last row's start; INT64_MAX if they may be out of order */
+};
+
 struct landmarks {
-    /* int64_t, by batch: no row of it starts, or is launched, earlier. */
-    GArray *batch_starts[EVENT_TABLE_COUNT];
+    GArray *batches[EVENT_TABLE_COUNT]; /* struct batch_mark */
     uint32_t init_path, finalize_path; /* 0 for none */
     _Atomic int64_t init_end_ns;       /* INT64_MIN if it was not seen */
     _Atomic int64_t finalize_start_ns; /* INT64_MAX if it was not seen */
@@ -24,6 +28,9 @@ enum {
 struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const GPtrArray *nodes);
 void landmarks_free(struct landmarks *landmarks);
 
-/* Workers may call it side by side, each for a batch of its own. */
+/* Workers may call it side by side, each with the rows of one batch in their order. */
 void landmarks_note(struct landmarks *landmarks, enum table_id table, size_t batch,
                     const char *rows, size_t count);
+
+/* Whether its rows are known to need no sorting, by start or by launch. */
+bool landmarks_show_order(const struct landmarks *landmarks, enum table_id table, size_t batch);

@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "analysis/events.h"
+#include "spool/shuffle.h"
 
 enum {
-    MAX_STARTED = 192,
-    PIECE_ROWS = 64, /* checked while they are in the first-level cache */
+    MAX_STARTED = 192
 };
 
 struct item {
@@ -35,80 +34,45 @@ static void sort_items(struct ordering by, struct item *items, size_t count, str
         }
 }
 
-static void sort_rows(struct loading *loading)
-{
-    const size_t count = loading->batch.rows;
-    const size_t row_bytes = loading->batch.row_bytes;
-    g_autofree struct item *items = g_new(struct item, 2 * count);
-    for (size_t i = 0; i < count; i++) {
-        const struct event *row = (const struct event *)(loading->rows + i * row_bytes);
-        items[i] = (struct item){ordering_ns(loading->by, row), row};
-    }
-    sort_items(loading->by, items, count, items + count);
-    char *sorted = loading->batch.data;
-    for (size_t i = 0; i < count; i++)
-        memcpy(sorted + i * row_bytes, items[i].row, row_bytes);
-    loading->batch.data = loading->rows;
-    loading->rows = sorted;
-}
-
-/* Counts their times from the run's start, and notes where they are out of order. Returns NULL, or
- * how they are damaged. Inlined apart for MPI's rows. */
-ALWAYS_INLINE const char *take_rows(const struct loading *loading, struct ordering by,
-                                    size_t row_bytes, char *rows, size_t count, bool *is_sorted)
-{
-    const size_t paths = loading->rank->nodes->len;
-    const int64_t origin_ns = loading->rank->origin_ns;
-    const struct event *before = (const void *)(rows == loading->rows ? rows : rows - row_bytes);
-    struct item last = {rows == loading->rows ? INT64_MIN : ordering_ns(by, before), before};
-    for (char *at = rows; at < rows + count * row_bytes; at += row_bytes) {
-        struct event *row = (struct event *)at;
-        const char *damage = event_damage(row, paths);
-        if (unlikely(damage))
-            return damage;
-        row->start_ns -= origin_ns;
-        if (unlikely((uint64_t)(row->start_ns | row->duration_ns) > TIME_LIMIT_NS)) {
-            row->start_ns = held_in_limit(row->start_ns);
-            row->duration_ns = held_in_limit(row->duration_ns);
-        }
-        struct item item = {ordering_ns(by, row), row};
-        if (unlikely(precedes(by, &item, &last)))
-            *is_sorted = false;
-        last = item;
-    }
-    return NULL;
-}
-
-static const char *unpack(struct loading *loading)
+static void sort_planes(const struct loading *loading, char *planes)
 {
     const struct batch *batch = &loading->batch;
-    if (!batch_decode(&loading->batch))
-        return "a chunk does not decompress";
     const size_t row_bytes = batch->row_bytes;
-    const char *damage = NULL;
-    bool is_sorted = true;
-    for (size_t first = 0; !damage && first < batch->rows; first += PIECE_ROWS) {
-        size_t count = MIN(PIECE_ROWS, batch->rows - first);
-        char *rows = loading->rows + first * row_bytes;
-        for (size_t at = 0; at < count * row_bytes; at += CACHE_LINE_BYTES)
-            prefetch_for_writing(rows + count * row_bytes + at);
-        batch_rows(batch, first, count, row_bytes, rows);
-        damage = loading->by.table == TABLE_MPI
-                     ? take_rows(loading, (struct ordering){TABLE_MPI, BY_START},
-                                 sizeof(struct mpi_row), rows, count, &is_sorted)
-                     : take_rows(loading, loading->by, row_bytes, rows, count, &is_sorted);
+    g_autofree char *rows = g_malloc_n(batch->rows, row_bytes);
+    g_autofree struct item *items = g_new(struct item, 2 * batch->rows);
+    unshuffle(rows, batch->rows, row_bytes, row_bytes, planes, batch->stride);
+    bool is_in_order = true;
+    for (size_t i = 0; i < batch->rows; i++) {
+        const struct event *row = (const struct event *)(rows + i * row_bytes);
+        items[i] = (struct item){since_origin_ns(loading->rank, ordering_ns(loading->by, row)), row};
+        is_in_order = is_in_order && !(i && precedes(loading->by, &items[i], &items[i - 1]));
     }
-    if (!damage && !is_sorted)
-        sort_rows(loading);
-    return damage;
+    if (is_in_order)
+        return;
+    sort_items(loading->by, items, batch->rows, items + batch->rows);
+    char sorted[TILE_ROWS * MAX_ROW_BYTES];
+    for (size_t first = 0; first < batch->rows; first += TILE_ROWS) {
+        size_t count = MIN(TILE_ROWS, batch->rows - first);
+        for (size_t i = 0; i < count; i++)
+            memcpy(sorted + i * row_bytes, items[first + i].row, row_bytes);
+        shuffle(planes + first, batch->stride, sorted, count, row_bytes);
+    }
 }
 
 static void load(struct chore *chore)
 {
+    /* Kept, so that it stays in this core's cache. */
+    static _Thread_local GByteArray *planes;
+    planes = planes ? planes : g_byte_array_new();
     struct loading *loading = (struct loading *)chore;
-    loading->rows = g_malloc_n(loading->batch.rows, loading->batch.row_bytes);
-    loading->damage = unpack(loading);
-    batch_destroy(&loading->batch);
+    const struct batch *batch = &loading->batch;
+    loading->damage = batch_decode(batch, planes);
+    g_free(batch->stored);
+    if (loading->damage)
+        return;
+    if (!loading->is_in_order)
+        sort_planes(loading, (char *)planes->data);
+    loading->tiles = tiles_new((char *)planes->data, batch->stride, batch->rows, batch->row_bytes);
 }
 
 static _Atomic unsigned started;

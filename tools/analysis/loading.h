@@ -1,8 +1,9 @@
-/* Turns one batch of a table into checked rows in order of time, on another core if asked to. */
+/* Turns one batch of a table into tiles in order of time, on another core if asked to. */
 #pragma once
 
 #include "analysis/chores.h"
 #include "analysis/profile.h"
+#include "analysis/tiles.h"
 #include "common/compare.h"
 
 /* Starts and lengths are held within this, so that no sum or difference of a few overflows. */
@@ -11,6 +12,12 @@
 static inline int64_t held_in_limit(int64_t ns)
 {
     return CLAMP(ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+}
+
+/* A time of the rank's clock, since the run's start. Unsigned, so that a damaged row only wraps. */
+static inline int64_t since_origin_ns(const struct rank_profile *rank, int64_t ns)
+{
+    return (int64_t)((uint64_t)ns - (uint64_t)rank->origin_ns);
 }
 
 enum stream_order {
@@ -45,8 +52,9 @@ struct loading {
     struct chore chore;
     const struct rank_profile *rank;
     struct ordering by;
-    struct batch batch; /* fetched by the caller */
-    char *rows;         /* the result, which the caller takes over */
+    bool is_in_order;    /* as far as is known beforehand */
+    struct batch batch;  /* fetched by the caller */
+    struct tiles *tiles; /* the result, which the caller takes over; NULL if there is damage */
     const char *damage;
     bool is_started;
 };

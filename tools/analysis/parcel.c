@@ -45,16 +45,16 @@ void parcel_put_landmarks(GString *parcel, const struct landmarks *landmarks)
 {
     put_bytes(parcel, landmarks, sizeof *landmarks);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
-        parcel_put_array(parcel, landmarks->batch_starts[table]);
+        parcel_put_array(parcel, landmarks->batches[table]);
 }
 
 void parcel_take_landmarks(const char **at, struct landmarks *landmarks)
 {
-    GArray *starts[EVENT_TABLE_COUNT];
-    memcpy(starts, landmarks->batch_starts, sizeof starts);
+    GArray *marks[EVENT_TABLE_COUNT];
+    memcpy(marks, landmarks->batches, sizeof marks);
     take_bytes(at, landmarks, sizeof *landmarks);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++)
-        parcel_take_array(at, landmarks->batch_starts[table] = starts[table]);
+        parcel_take_array(at, landmarks->batches[table] = marks[table]);
 }
 
 bool parcel_take_rank(const char **at, struct builder *builder, GPtrArray *entries)

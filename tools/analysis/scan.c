@@ -4,6 +4,7 @@
 
 #include "analysis/chores.h"
 #include "common/progress.h"
+#include "spool/shuffle.h"
 
 /* Rows are handed over in pieces that stay in the first-level cache. */
 enum {
@@ -152,18 +153,17 @@ static bool take_batch(struct worker *worker, const char *damage)
     return has_batch;
 }
 
-static const char *visit_batch(struct worker *worker)
+static const char *visit_batch(struct worker *worker, GByteArray *planes)
 {
     const struct visitor *visitor = worker->scan->visitor;
     const struct batch *batch = &worker->batch;
-    if (!batch_decode(&worker->batch))
-        return "a chunk does not decompress";
+    const char *damage = batch_decode(batch, planes);
     _Alignas(64) char rows[PIECE_BYTES];
     size_t piece = PIECE_BYTES / batch->row_bytes / 64 * 64;
-    const char *damage = NULL;
     for (size_t first = 0; !damage && first < batch->rows; first += piece) {
         size_t count = MIN(piece, batch->rows - first);
-        batch_rows(batch, first, count, visitor->wanted_bytes(worker->table), rows);
+        unshuffle(rows, count, batch->row_bytes, visitor->wanted_bytes(worker->table),
+                  (const char *)planes->data + first, batch->stride);
         damage = visitor->rows(worker->visit->state, worker->index, worker->table,
                                worker->batch_index, rows, count);
     }
@@ -173,9 +173,10 @@ static const char *visit_batch(struct worker *worker)
 static void *work(void *data)
 {
     struct worker *worker = data;
+    g_autoptr(GByteArray) planes = g_byte_array_new();
     for (const char *damage = NULL; take_batch(worker, damage);)
-        damage = visit_batch(worker);
-    batch_destroy(&worker->batch);
+        damage = visit_batch(worker, planes);
+    g_free(worker->batch.stored);
     return NULL;
 }
 

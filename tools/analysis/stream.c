@@ -2,11 +2,13 @@
 
 #include <pthread.h>
 
+#include "analysis/events.h"
+
 enum {
     /* What is kept, at first, of a batch that is due early: for a long range, or a quiet thread. */
     EARLY_ROWS = 1024,
     /* How often the stream thinks of loading ahead. */
-    WINDOW_ROWS = 2048,
+    LOOKAHEAD_TILES = 4,
     LOOKAHEAD_PARTS = 4,
 };
 
@@ -16,7 +18,9 @@ struct part {
     int64_t ns;   /* no row of it comes earlier */
     size_t first; /* how many of the batch's rows other parts have taken */
     struct loading *loading;
-    char *rows;
+    struct tiles *tiles;
+    size_t unpacked; /* rows of those */
+    char *rows;      /* of the tile at hand; NULL until it is loaded */
     const char *next, *end;
 };
 
@@ -41,9 +45,10 @@ static void free_part(void *data)
     struct part *part = data;
     if (part->loading) {
         loading_finish(part->loading);
-        g_free(part->loading->rows);
+        g_free(part->loading->tiles);
         g_free(part->loading);
     }
+    g_free(part->tiles);
     g_free(part->rows);
     g_free(part);
 }
@@ -88,11 +93,13 @@ void stream_open(struct stream *stream, struct trace *trace, const struct rank_p
         return;
     stream->parts = g_sequence_new(free_part);
     /* While the profile is being made there are no landmarks, and batches come one by one. */
-    const GArray *starts = rank->landmarks ? rank->landmarks->batch_starts[table] : NULL;
+    const GArray *marks = rank->landmarks ? rank->landmarks->batches[table] : NULL;
     for (size_t i = 0; i < group_batches(stream->group, table); i++) {
-        uint64_t ns = starts ? g_array_index(starts, uint64_t, i) - (uint64_t)rank->origin_ns : 0;
-        add_part(stream, (struct part){.batch = i,
-                                       .ns = starts ? MIN((int64_t)ns, TIME_LIMIT_NS) : INT64_MAX});
+        int64_t ns = INT64_MAX;
+        if (marks)
+            ns = MIN(since_origin_ns(rank, g_array_index(marks, struct batch_mark, i).first_ns),
+                     TIME_LIMIT_NS);
+        add_part(stream, (struct part){.batch = i, .ns = ns});
     }
 }
 
@@ -105,24 +112,74 @@ void stream_close(struct stream *stream)
 
 static bool fetch(struct stream *stream, struct part *part)
 {
-    struct loading loading = {.rank = stream->rank, .by = ordering_of(stream)};
+    const struct landmarks *landmarks = stream->rank->landmarks;
+    struct loading loading = {
+        .rank = stream->rank,
+        .by = ordering_of(stream),
+        .is_in_order = landmarks && landmarks_show_order(landmarks, stream->table, part->batch),
+    };
     pthread_mutex_lock(&store_lock);
     bool ok = group_fetch(stream->group, stream->table, part->batch, &loading.batch);
     pthread_mutex_unlock(&store_lock);
     if (ok)
         part->loading = g_memdup2(&loading, sizeof loading);
     else
-        batch_destroy(&loading.batch);
+        g_free(loading.batch.stored);
     stream->has_failed |= !part->loading;
     return part->loading;
 }
 
-static size_t rows_to_keep(const struct stream *stream, const struct part *part, size_t batch_rows)
+static void report_damage(struct stream *stream, const char *how)
 {
-    size_t affordable = MAX(stream->part_bytes / stream->row_bytes, EARLY_ROWS);
-    bool is_early = part->batch > stream->whole_batches + (affordable >= 2 * batch_rows);
-    size_t wanted = is_early ? MAX(EARLY_ROWS, part->first) : batch_rows;
-    return MIN(MIN(wanted, affordable), batch_rows - part->first);
+    stream->has_failed =
+        !trace_damaged(stream->trace, stream->rank->process.rank, stream->table, how);
+}
+
+/* Puts a tile's rows into the part, checked, and with their times counted from the run's start. */
+static void unpack(struct stream *stream, struct part *part, const struct tiles *tiles,
+                   size_t first)
+{
+    const size_t paths = stream->rank->nodes->len;
+    const size_t row_bytes = stream->row_bytes;
+    const int64_t origin_ns = stream->rank->origin_ns;
+    char *end = part->rows + tiles_unpack(tiles, first, part->rows) * row_bytes;
+    part->next = part->rows;
+    part->end = end;
+    for (char *at = part->rows; at < end; at += row_bytes) {
+        struct event *row = (struct event *)at;
+        const char *damage = event_damage(row, paths);
+        if (unlikely(damage)) {
+            report_damage(stream, damage);
+            return;
+        }
+        row->start_ns -= origin_ns;
+        if (unlikely((uint64_t)(row->start_ns | row->duration_ns) > TIME_LIMIT_NS)) {
+            row->start_ns = held_in_limit(row->start_ns);
+            row->duration_ns = held_in_limit(row->duration_ns);
+        }
+    }
+}
+
+static void unpack_next(struct stream *stream, struct part *part)
+{
+    unpack(stream, part, part->tiles, part->unpacked);
+    part->unpacked += TILE_ROWS;
+}
+
+static int64_t next_ns(const struct stream *stream, const struct part *part)
+{
+    return ordering_ns(ordering_of(stream), (const void *)part->next);
+}
+
+/* Whole tiles, unless they are the batch's last. */
+static size_t rows_to_keep(const struct stream *stream, const struct part *part,
+                           const struct tiles *batch)
+{
+    size_t affordable = stream->part_bytes / MAX(batch->varying, 1) / TILE_ROWS * TILE_ROWS;
+    affordable = MAX(affordable, EARLY_ROWS);
+    bool is_early = part->batch > stream->whole_batches + (affordable >= 2 * batch->rows);
+    size_t wanted = is_early ? MAX(EARLY_ROWS, part->first) : batch->rows;
+    return MIN(MIN(wanted, affordable), batch->rows - part->first);
 }
 
 static void load(struct stream *stream, GSequenceIter *at)
@@ -132,26 +189,27 @@ static void load(struct stream *stream, GSequenceIter *at)
         return;
     g_autofree struct loading *loading = g_steal_pointer(&part->loading);
     loading_finish(loading);
-    g_autofree char *rows = loading->rows;
-    if (loading->damage) {
-        stream->has_failed = !trace_damaged(stream->trace, stream->rank->process.rank,
-                                            stream->table, loading->damage);
+    g_autofree struct tiles *batch = loading->tiles;
+    if (!batch) {
+        report_damage(stream, loading->damage);
         return;
     }
-    size_t count = rows_to_keep(stream, part, loading->batch.rows);
-    size_t bytes = count * stream->row_bytes;
-    const char *first = rows + part->first * stream->row_bytes;
-    part->rows = count == loading->batch.rows ? g_steal_pointer(&rows) : g_memdup2(first, bytes);
-    part->next = part->rows;
-    part->end = part->rows + bytes;
-    part->ns = ordering_ns(loading->by, (const void *)part->next);
+    size_t count = rows_to_keep(stream, part, batch);
+    struct part rest = {.batch = part->batch, .first = part->first + count};
+    bool has_rest = rest.first < batch->rows;
+    part->rows = g_malloc_n(MIN(TILE_ROWS, count), stream->row_bytes);
+    if (has_rest) {
+        unpack(stream, part, batch, rest.first);
+        rest.ns = next_ns(stream, part);
+    }
+    part->tiles =
+        count == batch->rows ? g_steal_pointer(&batch) : tiles_copy(batch, part->first, count);
+    if (!stream->has_failed)
+        unpack_next(stream, part);
+    part->ns = next_ns(stream, part);
     g_sequence_sort_changed(at, compare_parts, stream);
-    if (part->first + count < loading->batch.rows)
-        add_part(stream, (struct part){
-                             .batch = part->batch,
-                             .ns = ordering_ns(loading->by, (const void *)(first + bytes)),
-                             .first = part->first + count,
-                         });
+    if (has_rest)
+        add_part(stream, rest);
     else if (++stream->whole_batches == group_batches(stream->group, stream->table))
         close_group(stream);
 }
@@ -173,7 +231,7 @@ static void load_ahead(struct stream *stream, GSequenceIter *at)
 static void open_window(struct stream *stream, struct part *part, int64_t limit_ns)
 {
     size_t low = 1;
-    size_t high = MIN((size_t)(part->end - part->next) / stream->row_bytes, WINDOW_ROWS);
+    size_t high = (size_t)(part->end - part->next) / stream->row_bytes;
     for (size_t middle = high - 1; low < high; middle = (low + high) / 2) {
         const void *row = part->next + middle * stream->row_bytes;
         if (ordering_ns(ordering_of(stream), row) < limit_ns)
@@ -196,18 +254,24 @@ const struct event *stream_refill(struct stream *stream)
             continue;
         }
         if (part->next == part->end) {
-            g_sequence_remove(first);
-            continue;
+            if (part->unpacked >= part->tiles->rows) {
+                g_sequence_remove(first);
+                continue;
+            }
+            if (part->unpacked / TILE_ROWS % LOOKAHEAD_TILES == 0 &&
+                4 * part->unpacked >= part->tiles->rows)
+                load_ahead(stream, second);
+            unpack_next(stream, part);
+            if (stream->has_failed)
+                break;
         }
-        part->ns = ordering_ns(ordering_of(stream), (const void *)part->next);
+        part->ns = next_ns(stream, part);
         const struct part *rival = g_sequence_iter_is_end(second) ? NULL : g_sequence_get(second);
         if (rival && compare_parts(part, rival, stream) > 0) {
             g_sequence_sort_changed(first, compare_parts, stream);
             continue;
         }
         open_window(stream, part, rival ? rival->ns : INT64_MAX);
-        if (part->end - part->next <= 3 * (part->next - part->rows))
-            load_ahead(stream, second);
         return (const struct event *)stream->next;
     }
     stream_close(stream);

@@ -37,8 +37,6 @@ static inline const struct event *stream_peek(struct stream *stream)
 /* Moves past the row that was peeked at. */
 static inline void stream_skip(struct stream *stream, size_t row_bytes)
 {
-    /* With many streams at once, the processor no longer sees what comes next. */
-    __builtin_prefetch(stream->next + 768);
     stream->next += row_bytes;
 }
 

@@ -187,13 +187,10 @@ size_t group_batches(const struct group *group, enum table_id table)
     return (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
 }
 
-static void reserve(char **memory, size_t *capacity, size_t bytes)
+static void *make_room(struct batch *batch, size_t bytes)
 {
-    if (bytes <= *capacity)
-        return;
-    g_free(*memory);
-    *memory = g_malloc(bytes);
-    *capacity = bytes;
+    g_free(batch->stored);
+    return batch->stored = g_malloc(batch->stored_bytes = bytes);
 }
 
 /* `*skipped_filters` is not 0 for a chunk that HDF5 stored with less than both filters. */
@@ -204,13 +201,12 @@ static bool fetch_stream(const struct dataset *dataset, hsize_t first, struct ba
     if (H5Dget_chunk_storage_size(dataset->id, &first, &bytes) < 0 || bytes == 0 ||
         bytes > deflate_bound(dataset->batch_rows * batch->row_bytes))
         return false;
-    reserve(&batch->stream, &batch->stream_capacity, bytes);
-    batch->stream_bytes = bytes;
+    void *stream = make_room(batch, bytes);
 #if H5_VERSION_GE(2, 0, 0)
-    return H5Dread_chunk2(dataset->id, H5P_DEFAULT, &first, skipped_filters, batch->stream,
-                          &batch->stream_bytes) >= 0;
+    return H5Dread_chunk2(dataset->id, H5P_DEFAULT, &first, skipped_filters, stream,
+                          &batch->stored_bytes) >= 0;
 #else
-    return H5Dread_chunk(dataset->id, H5P_DEFAULT, &first, skipped_filters, batch->stream) >= 0;
+    return H5Dread_chunk(dataset->id, H5P_DEFAULT, &first, skipped_filters, stream) >= 0;
 #endif
 }
 
@@ -221,34 +217,24 @@ bool group_fetch(struct group *group, enum table_id table, size_t index, struct 
     hsize_t first = index * dataset->batch_rows;
     batch->rows = MIN(dataset->batch_rows, dataset->rows - first);
     batch->row_bytes = schema[table].row_bytes;
-    reserve(&batch->data, &batch->data_capacity, dataset->batch_rows * batch->row_bytes);
 
     uint32_t skipped_filters = 0;
     if (dataset->is_as_written && !fetch_stream(dataset, first, batch, &skipped_filters))
         return damaged(group, table, "a chunk is missing or unreadable");
-    batch->stride = dataset->is_as_written && !skipped_filters ? dataset->batch_rows : 0;
-    return batch->stride || read_rows(dataset, table, first, batch->rows, batch->data) ||
+    batch->is_deflated = dataset->is_as_written && !skipped_filters;
+    batch->stride = batch->is_deflated ? dataset->batch_rows : batch->rows;
+    return batch->is_deflated ||
+           read_rows(dataset, table, first, batch->rows,
+                     make_room(batch, batch->rows * batch->row_bytes)) ||
            damaged(group, table, h5_error());
 }
 
-bool batch_decode(struct batch *batch)
+const char *batch_decode(const struct batch *batch, GByteArray *planes)
 {
-    return !batch->stride || inflate_stream(batch->stream, batch->stream_bytes, batch->data,
-                                            batch->stride * batch->row_bytes);
-}
-
-void batch_rows(const struct batch *batch, size_t first, size_t count, size_t wanted_bytes,
-                void *rows)
-{
-    if (batch->stride)
-        unshuffle(rows, count, batch->row_bytes, MIN(wanted_bytes, batch->row_bytes),
-                  batch->data + first, batch->stride);
-    else
-        memcpy(rows, batch->data + first * batch->row_bytes, count * batch->row_bytes);
-}
-
-void batch_destroy(struct batch *batch)
-{
-    g_free(batch->stream);
-    g_free(batch->data);
+    g_byte_array_set_size(planes, (unsigned)(batch->stride * batch->row_bytes));
+    if (!batch->is_deflated)
+        shuffle((char *)planes->data, batch->stride, batch->stored, batch->rows, batch->row_bytes);
+    else if (!inflate_stream(batch->stored, batch->stored_bytes, planes->data, planes->len))
+        return "a chunk does not decompress";
+    return NULL;
 }

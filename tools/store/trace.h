@@ -1,5 +1,5 @@
 /* Reads run.h5. Failures are reported here, naming the file and the cause. HDF5 may not be safe for
- * threads, so only batch_decode and batch_rows may run beside other calls. */
+ * threads, so only batch_decode may run beside other calls. */
 #pragma once
 
 #include <stdbool.h>
@@ -65,22 +65,17 @@ bool group_read(struct group *group, enum table_id table, struct definitions *de
 /* How many batches an event table is read in. */
 size_t group_batches(const struct group *group, enum table_id table);
 
-/* Reusable memory for some rows of an event table. Start it zeroed. */
+/* Some rows of an event table, as they were read. Start it zeroed; it may be reused. */
 struct batch {
     size_t rows;
     size_t row_bytes;
-    size_t stride; /* between the planes in `data`; 0 if it holds plain rows */
-    char *stream, *data;
-    size_t stream_bytes, stream_capacity, data_capacity;
+    size_t stride;    /* between its planes */
+    bool is_deflated; /* else `stored` holds plain rows */
+    char *stored;     /* for g_free */
+    size_t stored_bytes;
 };
 
 bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch);
 
-/* Inflates what was fetched. It reports nothing. */
-bool batch_decode(struct batch *batch);
-
-/* Copies out `count` rows from `first`, of which only the first `wanted_bytes` need be right. */
-void batch_rows(const struct batch *batch, size_t first, size_t count, size_t wanted_bytes,
-                void *rows);
-
-void batch_destroy(struct batch *batch);
+/* Puts its planes into `planes`; see spool/shuffle.h. Returns NULL, or how it is damaged. */
+const char *batch_decode(const struct batch *batch, GByteArray *planes);
