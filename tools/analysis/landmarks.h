@@ -13,10 +13,10 @@ struct batch_mark {
 
 struct landmarks {
     GArray *batches[EVENT_TABLE_COUNT]; /* struct batch_mark */
-    uint32_t init_path, finalize_path; /* 0 for none */
-    _Atomic int64_t init_end_ns;       /* INT64_MIN if it was not seen */
-    _Atomic int64_t finalize_start_ns; /* INT64_MAX if it was not seen */
-    _Atomic int mpi_thread;            /* the one that calls MPI, or one of these: */
+    uint32_t init_path, finalize_path;  /* 0 for none */
+    _Atomic int64_t init_end_ns;        /* INT64_MIN if it was not seen */
+    _Atomic int64_t finalize_start_ns;  /* INT64_MAX if it was not seen */
+    _Atomic int mpi_thread;             /* the one that calls MPI, or one of these: */
 };
 
 enum {

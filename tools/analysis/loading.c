@@ -44,7 +44,8 @@ static void sort_planes(const struct loading *loading, char *planes)
     bool is_in_order = true;
     for (size_t i = 0; i < batch->rows; i++) {
         const struct event *row = (const struct event *)(rows + i * row_bytes);
-        items[i] = (struct item){since_origin_ns(loading->rank, ordering_ns(loading->by, row)), row};
+        items[i] =
+            (struct item){since_origin_ns(loading->rank, ordering_ns(loading->by, row)), row};
         is_in_order = is_in_order && !(i && precedes(loading->by, &items[i], &items[i - 1]));
     }
     if (is_in_order)

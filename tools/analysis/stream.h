@@ -34,17 +34,11 @@ static inline const struct event *stream_peek(struct stream *stream)
                                                : stream_refill(stream);
 }
 
-/* Moves past the row that was peeked at. */
-static inline void stream_skip(struct stream *stream, size_t row_bytes)
-{
-    stream->next += row_bytes;
-}
-
 static inline const struct event *stream_next(struct stream *stream)
 {
     const struct event *event = stream_peek(stream);
     if (likely(event))
-        stream_skip(stream, stream->row_bytes);
+        stream->next += stream->row_bytes;
     return event;
 }
 

@@ -20,7 +20,8 @@ static struct channel *find_channel(struct replay *replay, const struct player *
     if (!own || !own->comm || envelope.tag < 0)
         return NULL;
     uint32_t other = replay->index_of[world_rank(own, envelope.peer) + 1];
-    if (other == NO_RANK)
+    if (other == NO_RANK ||
+        (!replay_has_clocks(replay) && replay->players[other].frame.clock == player->frame.clock))
         return NULL;
     uint32_t sender = cue->side == SENDING ? player->index : other;
     uint32_t receiver = cue->side == SENDING ? other : player->index;

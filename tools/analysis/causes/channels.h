@@ -47,7 +47,8 @@ struct transfer {
     uint8_t early_end;
 };
 
-/* Gives the player's route its channel, or NULL if the envelope names no rank that is played. */
+/* Gives the player's route its channel, or NULL if the envelope names no rank that is played, or
+ * one that the scope leaves out. */
 void route_open(struct replay *replay, struct player *player, const struct route_cue *cue);
 void channel_drop(struct replay *replay, struct channel *channel);
 void channel_spoil(struct replay *replay, struct channel *channel);

@@ -287,7 +287,7 @@ static bool align(struct clocks *clocks, struct trace *trace, const struct profi
         host->from_ns = MIN(host->from_ns, from_ns);
         host->to_ns = MAX(host->to_ns, to_ns);
     }
-    struct replay *replay = replay_new(trace, profile, communicators, NULL, REPLAY_MESSAGES);
+    struct replay *replay = replay_new(trace, profile, communicators, clocks, REPLAY_CLOCKS);
     bool ok = replay_run(replay, &(struct observer){.context = &alignment,
                                                     .message = take_message,
                                                     .collective = take_collective});

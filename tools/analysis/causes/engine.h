@@ -79,7 +79,7 @@ struct replay {
 
 ALWAYS_INLINE bool replay_has_clocks(const struct replay *replay)
 {
-    return replay->slack_ns < TIME_LIMIT_NS;
+    return replay->scope != REPLAY_CLOCKS;
 }
 
 /* Lets the player go on, if it was waiting for `what`. */

@@ -66,14 +66,19 @@ struct casting {
     const struct replay *replay;
     const struct role *roles;
     struct terms terms;
+    struct neighbourhood neighbourhood;
 };
 
 static void brief(void *context, size_t index, GString *parcel)
 {
-    const struct casting *casting = context;
+    struct casting *casting = context;
     const struct player *player = &casting->replay->players[index];
-    struct briefing briefing = {casting->terms, *player->frame.clock,
-                                .comm_count = player->seat_count};
+    g_autofree struct neighbours *neighbours = g_new0(struct neighbours, player->seat_count);
+    for (size_t row = 1; casting->terms.scope == REPLAY_CLOCKS && row < player->seat_count; row++)
+        neighbours[row] =
+            neighbours_of(&casting->neighbourhood, player->index, player->seats[row].membership);
+    struct briefing briefing = {casting->terms, *player->frame.clock, player->seat_count,
+                                .neighbours = neighbours};
     briefing_pack(parcel, briefing, player->rank, casting->roles);
 }
 
@@ -88,7 +93,6 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
                           const struct communicators *communicators, const struct clocks *clocks,
                           enum replay_scope scope)
 {
-    static const struct host_clock as_recorded;
     uint32_t count = profile->ranks->len;
     uint32_t ring = 1U << g_bit_storage(count);
     struct replay *replay = g_new(struct replay, 1);
@@ -101,17 +105,18 @@ struct replay *replay_new(struct trace *trace, const struct profile *profile,
         .woken = g_new(struct player *, ring),
         .woken_mask = ring - 1,
         .horizon_ns = INT64_MIN,
-        .slack_ns = clocks ? 0 : TIME_LIMIT_NS,
+        .slack_ns = scope == REPLAY_CLOCKS ? TIME_LIMIT_NS : 0,
         .last.ns = INT64_MIN,
     };
     for (int rank = 0; rank <= trace->label.ranks; rank++)
         replay->index_of[rank] = NO_RANK;
     for (uint32_t i = 0; i < count; i++)
-        seat_player(replay, i, profile_rank(profile, i),
-                    clocks ? clock_of(clocks, i) : &as_recorded);
+        seat_player(replay, i, profile_rank(profile, i), clock_of(clocks, i));
     g_autofree struct role *roles = roles_of(profile);
-    struct casting casting = {replay, roles, terms_for(scope, MAX(count, 1))};
+    struct casting casting = {
+        replay, roles, terms_for(scope, MAX(count, 1)), {clocks, replay->index_of, {0}}};
     replay->supply = supply_new(trace, profile->crew, count, brief, &casting);
+    map_destroy(&casting.neighbourhood.known, g_free);
     return replay;
 }
 

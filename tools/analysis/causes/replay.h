@@ -72,7 +72,6 @@ struct match_counts {
     uint64_t seen, matched;
 };
 
-/* Without `clocks`, times stay as recorded. */
 struct replay *replay_new(struct trace *trace, const struct profile *profile,
                           const struct communicators *communicators, const struct clocks *clocks,
                           enum replay_scope scope);

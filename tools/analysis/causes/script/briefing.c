@@ -46,6 +46,12 @@ void briefing_pack(GString *parcel, struct briefing briefing, const struct rank_
     };
     memcpy(briefing.rank.has_events, rank->has_events, sizeof rank->has_events);
     PUT(parcel, briefing);
+    /* A hole's receives are counted by what is open around it, so none may be left out. */
+    for (size_t row = 0; row < briefing.comm_count; row++) {
+        struct neighbours neighbours =
+            briefing.first_hole_ns == INT64_MAX ? briefing.neighbours[row] : NO_NEIGHBOURS;
+        PUT(parcel, neighbours);
+    }
     parcel_put_landmarks(parcel, rank->landmarks);
     parcel_put_array(parcel, rank->view.untimed);
     PUT(parcel, rank->nodes->len);
@@ -58,6 +64,8 @@ void briefing_pack(GString *parcel, struct briefing briefing, const struct rank_
 void briefing_unpack(struct briefing *briefing, const char **at)
 {
     TAKE(at, *briefing);
+    briefing->neighbours = g_new(struct neighbours, briefing->comm_count);
+    take_bytes(at, briefing->neighbours, briefing->comm_count * sizeof *briefing->neighbours);
     struct rank_profile *rank = &briefing->rank;
     rank->nodes = g_ptr_array_new();
     rank->landmarks = landmarks_new((size_t[EVENT_TABLE_COUNT]){0}, rank->nodes);
@@ -78,4 +86,5 @@ void briefing_destroy(struct briefing *briefing)
     landmarks_free(briefing->rank.landmarks);
     view_destroy(&briefing->rank.view);
     g_free(briefing->paths);
+    g_free(briefing->neighbours);
 }

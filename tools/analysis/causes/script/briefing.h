@@ -2,10 +2,11 @@
  * process that has no profile. */
 #pragma once
 
-#include "analysis/causes/clocks.h"
+#include "analysis/causes/neighbours.h"
 #include "analysis/causes/roles.h"
 
 enum replay_scope {
+    REPLAY_CLOCKS,   /* the clocks are not aligned yet; no messages within a host, else as below */
     REPLAY_MESSAGES, /* only what matching needs: no waits, chains or sums but the counts */
     REPLAY_ALL,
 };
@@ -32,13 +33,14 @@ struct briefing {
     struct terms terms;
     struct host_clock clock;
     uint32_t comm_count;
-    int64_t first_hole_ns; /* where its rows first may lack something, on its own clock */
+    struct neighbours *neighbours; /* by row of `comms`: peers whose messages are left out */
+    int64_t first_hole_ns;         /* where its rows first may lack something, on its own clock */
     /* What streams and a timeframe need. Each of its nodes is NULL. */
     struct rank_profile rank;
     struct path_facts *paths;
 };
 
-/* `roles` is by entry. Of `briefing`, only the terms, the clock and `comm_count` are set. */
+/* `roles` is by entry. Of `briefing`, only what comes before `first_hole_ns` is set. */
 void briefing_pack(GString *parcel, struct briefing briefing, const struct rank_profile *rank,
                    const struct role *roles);
 void briefing_unpack(struct briefing *briefing, const char **at);

@@ -83,6 +83,7 @@ enum {
 
 struct scribe {
     char *at, *limit; /* in the block */
+    char *full;       /* from where no more events are taken */
     GString *block;
     int64_t now_ns, next_call_ns, next_source_ns;
     int64_t next_hole_ns; /* when holes_pass is next due */
@@ -101,7 +102,7 @@ struct scribe {
     struct stream *next_source;
     struct map spins; /* by thread */
 
-    /* calls.c */
+    /* calls.h */
     struct pool request_pool;
     struct map requests, routes;
     size_t open_receives;
@@ -253,21 +254,6 @@ ALWAYS_INLINE uint16_t route_of(struct scribe *scribe, enum side side, struct en
 
 /* From here on, nothing with such an envelope is matched. A receiver's may hold wildcards. */
 void route_doubt(struct scribe *scribe, enum side side, struct envelope envelope);
-
-/* calls.c: MPI's calls, and the ends of all tasks that await something */
-
-/* Takes the rows of the next call, of which `row` is the first. Returns the row after them. */
-const struct mpi_row *call_take_rows(struct scribe *scribe, struct task *task,
-                                     const struct mpi_row *row);
-
-/* The role of a collective that moves so many bytes, as far as it tells who needs whom. */
-enum role_kind collective_flow(enum role_kind role, int64_t bytes);
-
-/* Writes CUE_CALL and all that the task awaits, and leaves CUE_END to the caller. */
-void task_write_call(struct scribe *scribe, struct task *task);
-
-/* Lets go of all that it awaits. */
-void task_abandon(struct scribe *scribe, struct task *task);
 
 /* holes.c: where recording was off, or old rows are gone */
 

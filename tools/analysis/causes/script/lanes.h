@@ -2,7 +2,7 @@
  * that goes onto its chain and into its usage. */
 #pragma once
 
-#include "analysis/causes/script/desk.h"
+#include "analysis/causes/script/calls.h"
 
 enum {
     MAX_PENDING = 32

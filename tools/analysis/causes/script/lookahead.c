@@ -22,12 +22,20 @@ static void note_outcome(GHashTable *outcomes, const struct mpi_row *row)
                         g_memdup2(&outcome, sizeof outcome));
 }
 
-void lookahead_skip_early_row(struct lookahead *lookahead)
+const struct mpi_row *lookahead_refill(struct lookahead *lookahead)
 {
-    const struct mpi_row *row =
-        &g_array_index(lookahead->rows, struct mpi_row, lookahead->next_row++);
-    if (ends_request(row))
-        g_hash_table_remove(lookahead->near, GUINT_TO_POINTER(row->request));
+    if (lookahead->rows && lookahead->next_row < lookahead->rows->len) {
+        const struct mpi_row *row =
+            &g_array_index(lookahead->rows, struct mpi_row, lookahead->next_row++);
+        if (ends_request(row))
+            g_hash_table_remove(lookahead->near, GUINT_TO_POINTER(row->request));
+        lookahead->end = row + 1;
+        return lookahead->next = row;
+    }
+    struct stream *stream = &lookahead->stream;
+    lookahead->next = (const struct mpi_row *)stream_peek(stream);
+    lookahead->end = (const struct mpi_row *)(stream->next = stream->end);
+    return lookahead->next;
 }
 
 static const struct outcome *find_near(struct lookahead *lookahead, uint32_t request)
@@ -36,6 +44,9 @@ static const struct outcome *find_near(struct lookahead *lookahead, uint32_t req
         lookahead->rows = g_array_new(false, false, sizeof(struct mpi_row));
         lookahead->near = outcomes_new();
     }
+    /* The stream gets back what is left of its window. */
+    if (lookahead->next != lookahead->end)
+        lookahead->stream.next = (const char *)(lookahead->end = lookahead->next);
     GArray *rows = lookahead->rows;
     if (lookahead->next_row > rows->len / 2) {
         g_array_remove_range(rows, 0, (unsigned)lookahead->next_row);
@@ -49,7 +60,6 @@ static const struct outcome *find_near(struct lookahead *lookahead, uint32_t req
             note_outcome(lookahead->near, row);
         is_found = ends_request(row) && row->request == request;
     }
-    lookahead->row_count = rows->len;
     return g_hash_table_lookup(lookahead->near, GUINT_TO_POINTER(request));
 }
 
@@ -63,7 +73,7 @@ static void gather_far(struct lookahead *lookahead)
     for (size_t number = 0; (row = (const void *)stream_next(&scout)); number++) {
         void *request = GUINT_TO_POINTER(row->request);
         void *then;
-        if (lookahead_is_needed(lookahead, row))
+        if (row->event.flags & FLAG_POSTS && lookahead_is_needed(lookahead, row))
             g_hash_table_insert(posted_at, request, GSIZE_TO_POINTER(number));
         else if (ends_request(row) &&
                  g_hash_table_steal_extended(posted_at, request, NULL, &then) &&
@@ -87,7 +97,6 @@ struct outcome lookahead_outcome(struct lookahead *lookahead, uint32_t request)
 void lookahead_close(struct lookahead *lookahead)
 {
     stream_close(&lookahead->stream);
-    lookahead->next_row = lookahead->row_count = 0;
     g_clear_pointer(&lookahead->rows, g_array_unref);
     g_clear_pointer(&lookahead->near, g_hash_table_unref);
     g_clear_pointer(&lookahead->far, g_hash_table_unref);

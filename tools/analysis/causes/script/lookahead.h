@@ -11,10 +11,11 @@ struct outcome {
 };
 
 struct lookahead {
-    struct stream stream;
+    const struct mpi_row *next, *end; /* the stream's window, or one of `rows` */
     bool has_cancels;
+    struct stream stream;
     GArray *rows; /* struct mpi_row, taken from the stream early */
-    size_t next_row, row_count;
+    size_t next_row;
     GHashTable *near, *far; /* outcomes by request: those among `rows`, and the distant ones */
 };
 
@@ -22,29 +23,24 @@ void lookahead_close(struct lookahead *lookahead);
 
 /* A row is good until any of these is called again. */
 
+const struct mpi_row *lookahead_refill(struct lookahead *lookahead);
+
 ALWAYS_INLINE const struct mpi_row *lookahead_peek(struct lookahead *lookahead)
 {
-    return unlikely(lookahead->next_row < lookahead->row_count)
-               ? &g_array_index(lookahead->rows, struct mpi_row, lookahead->next_row)
-               : (const struct mpi_row *)stream_peek(&lookahead->stream);
+    return likely(lookahead->next != lookahead->end) ? lookahead->next
+                                                     : lookahead_refill(lookahead);
 }
-
-void lookahead_skip_early_row(struct lookahead *lookahead);
 
 /* Moves past the row that was peeked at, which stays good. */
 ALWAYS_INLINE void lookahead_skip(struct lookahead *lookahead)
 {
-    if (unlikely(lookahead->next_row < lookahead->row_count))
-        lookahead_skip_early_row(lookahead);
-    else
-        stream_skip(&lookahead->stream, sizeof(struct mpi_row));
+    lookahead->next++;
 }
 
-/* Whether the outcome of what the row posts matters to its place. */
+/* Whether the outcome of what a row posts matters to its place. */
 ALWAYS_INLINE bool lookahead_is_needed(const struct lookahead *lookahead, const struct mpi_row *row)
 {
-    return row->event.flags & FLAG_POSTS &&
-           (lookahead->has_cancels || row->peer == PEER_ANY || row->tag == TAG_ANY);
+    return lookahead->has_cancels || row->peer == PEER_ANY || row->tag == TAG_ANY;
 }
 
 /* Of the request that the row just skipped has posted. */

@@ -1,5 +1,5 @@
 /* Which NCCL collective a kernel carries out. The host issues it, and the kernel enters it. */
-#include "analysis/causes/script/desk.h"
+#include "analysis/causes/script/calls.h"
 
 /* One of NCCL's communicators. */
 struct circle {

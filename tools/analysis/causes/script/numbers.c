@@ -15,6 +15,8 @@ void block_grow(struct scribe *scribe)
     g_string_set_size(block, MAX(block->allocated_len - 1, used + LEAST_BLOCK_BYTES));
     scribe->at = block->str + used;
     scribe->limit = block->str + block->allocated_len - 1 - LARGEST_CUE_BYTES;
+    size_t room = scribe->briefing.terms.block_bytes;
+    scribe->full = block->str + MIN(room, block->allocated_len);
 }
 
 static void make_room(struct scribe *scribe)

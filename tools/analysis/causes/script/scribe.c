@@ -115,21 +115,22 @@ ALWAYS_INLINE void find_next_call(struct scribe *scribe, const struct mpi_row *r
     scribe->next_call_ns = row ? aligned_ns(scribe, own_ns) : FINISHED;
 }
 
-ALWAYS_INLINE struct task *begin_call(struct scribe *scribe)
+ALWAYS_INLINE struct task *begin_call(struct scribe *scribe, bool has_chains)
 {
-    const struct mpi_row *row = lookahead_peek(&scribe->calls);
+    const struct mpi_row *row = scribe->calls.next;
     struct task *task =
         task_new(scribe, TASK_MPI, scribe_reach(scribe, scribe->next_call_ns), &row->event);
     task->is_unfinished = row->event.flags & FLAG_UNFINISHED;
-    if (scribe->has_chains)
+    if (has_chains)
         lane_begin_call(scribe, task);
-    struct spin *spin =
-        unlikely(scribe->spins.count) ? spin_until(scribe, task->thread, task->start_ns) : NULL;
+    struct spin *spin = has_chains && unlikely(scribe->spins.count)
+                            ? spin_until(scribe, task->thread, task->start_ns)
+                            : NULL;
     if (spin) {
         task->since = spin->from;
         spin->from.chain = 0;
     }
-    find_next_call(scribe, call_take_rows(scribe, task, row));
+    find_next_call(scribe, call_take_rows(scribe, task, row, has_chains));
     return task;
 }
 
@@ -144,7 +145,8 @@ static void put_aside(struct scribe *scribe, struct task *task)
 
 /* Ending */
 
-ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task, enum task_kind kind)
+ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task, enum task_kind kind,
+                            bool has_chains)
 {
     task->end_ns = scribe_reach(scribe, task->end_ns);
     if (unlikely(task->is_unfinished))
@@ -153,37 +155,38 @@ ALWAYS_INLINE void end_task(struct scribe *scribe, struct task *task, enum task_
         gpu_end(scribe, task);
     } else if (kind >= TASK_RANGE) {
         lane_end_range(scribe, task);
-    } else if (scribe->has_chains) {
+    } else if (has_chains) {
         lane_end_call(scribe, task);
     } else if (task->awaited) {
         task_write_call(scribe, task);
-        WRITE(scribe, .kind = CUE_END);
+        if (scribe->briefing.terms.scope != REPLAY_CLOCKS)
+            WRITE(scribe, .kind = CUE_END);
     }
-    if (unlikely(task->since.chain))
+    if (has_chains && unlikely(task->since.chain))
         chain_free(scribe, task->since.chain);
     pool_give(&scribe->tasks, task);
 }
 
 ALWAYS_INLINE bool has_room(const struct scribe *scribe)
 {
-    return (size_t)(scribe->at - scribe->block->str) < scribe->briefing.terms.block_bytes;
+    return scribe->at < scribe->full;
 }
 
 /* Calls that follow one another, while nothing else happens. */
-ALWAYS_INLINE void take_calls(struct scribe *scribe, int64_t until_ns)
+ALWAYS_INLINE void take_calls(struct scribe *scribe, int64_t until_ns, bool has_chains)
 {
     do {
-        struct task *call = begin_call(scribe);
+        struct task *call = begin_call(scribe, has_chains);
         if (unlikely(call->end_ns > scribe->next_call_ns || call->end_ns > until_ns)) {
             put_aside(scribe, call);
             return;
         }
-        end_task(scribe, call, TASK_MPI);
+        end_task(scribe, call, TASK_MPI, has_chains);
     } while (scribe->next_call_ns < until_ns && has_room(scribe));
 }
 
 /* Until the block is full. False at the end of the rank's events. */
-static bool take_events(struct scribe *scribe)
+ALWAYS_INLINE bool take_events(struct scribe *scribe, bool has_chains)
 {
     struct heap *agenda = &scribe->agenda;
     while (has_room(scribe)) {
@@ -191,7 +194,7 @@ static bool take_events(struct scribe *scribe)
         int64_t other_ns = MIN(end_ns, scribe->next_source_ns);
         struct task *task;
         if (scribe->next_call_ns < other_ns) {
-            take_calls(scribe, other_ns);
+            take_calls(scribe, other_ns, has_chains);
             continue;
         }
         if (unlikely(other_ns == FINISHED))
@@ -213,9 +216,19 @@ static bool take_events(struct scribe *scribe)
                 continue;
             }
         }
-        end_task(scribe, task, task->kind);
+        end_task(scribe, task, task->kind, has_chains);
     }
     return true;
+}
+
+NOINLINE static bool take_events_with_chains(struct scribe *scribe)
+{
+    return take_events(scribe, true);
+}
+
+NOINLINE static bool take_events_without(struct scribe *scribe)
+{
+    return take_events(scribe, false);
 }
 
 /* The whole */
@@ -264,11 +277,13 @@ static void end_script(struct scribe *scribe)
 bool scribe_write(struct scribe *scribe, GString *block)
 {
     scribe->block = block;
-    scribe->at = scribe->limit = block->str;
+    scribe->at = block->str;
+    block_grow(scribe);
     bool has_more = false;
     if (!scribe->skipped && !begin_script(scribe))
         WRITE(scribe, .kind = CUE_FAIL);
-    else if ((has_more = take_events(scribe)))
+    else if ((has_more =
+                  (scribe->has_chains ? take_events_with_chains : take_events_without)(scribe)))
         WRITE(scribe, .kind = CUE_MORE);
     else
         end_script(scribe);
