@@ -61,13 +61,13 @@ static void vote(struct excess *excess, uint32_t rank, int64_t ns)
 
 /* Walks both chains back, level in time, until they meet. Returns how many activities it met. */
 static uint32_t compare(const struct trail *trail, struct comparison *comparison,
-                        const struct wait *wait)
+                        const struct charge *charge)
 {
+    const struct wait *wait = &charge->wait;
     const struct comparison own = *comparison;
     const struct step *steps = trail->steps;
     const struct deed *deeds = (const struct deed *)trail->deeds->data;
-    uint64_t allowance =
-        ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * (trail->dropped + trail->count) - own.taken;
+    uint64_t allowance = ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * charge->steps - own.taken;
     const uint64_t allowed = FREE_STEPS + MIN(allowance, MAX_STEPS);
     uint64_t left = allowed;
     uint32_t count = 0;
@@ -103,12 +103,12 @@ static void make_room(struct comparison *comparison, size_t activities)
 
 /* Returns the main cause, and takes the others' shares off `ns`. */
 NOINLINE static struct deed share_out(struct causes *causes, const struct trail *trail,
-                                      struct comparison *comparison, const struct wait *wait,
+                                      struct comparison *comparison, const struct charge *charge,
                                       struct deed main, int64_t *ns)
 {
     make_room(comparison, causes->activities.all->len);
     const struct excess *first = comparison->excesses;
-    const struct excess *end = first + compare(trail, comparison, wait);
+    const struct excess *end = first + compare(trail, comparison, charge);
     int64_t largest_ns = 0;
     int64_t second_ns = 0;
     for (const struct excess *excess = first; excess < end; excess++)
@@ -128,20 +128,25 @@ NOINLINE static struct deed share_out(struct causes *causes, const struct trail 
         if (excess->ns <= noise_ns || excess->deed.activity == main.activity)
             continue;
         int64_t share_ns = (int64_t)(whole_ns * ((double)excess->ns / total_ns));
-        add_wait(causes, trail, wait, excess->deed, share_ns);
+        add_wait(causes, trail, &charge->wait, excess->deed, share_ns);
         *ns -= share_ns;
     }
     return main;
 }
 
 void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
-           const struct wait *wait, int64_t ns)
+           const struct charge *charge)
 {
+    const struct wait *wait = &charge->wait;
+    int64_t ns = charge->ns;
+    struct rank_sums *waiter = &causes->ranks[trail_deed(trail, wait->from.deed).rank];
+    waiter->wait_ns += wait->kind == WAIT_GPU ? 0 : (uint64_t)ns;
+    waiter->places[wait->path].wait_ns += (uint64_t)ns;
     const struct moment *late = &wait->until;
     struct deed main = late->token
                            ? trail_deed(trail, trail->steps[late->token].deed)
                            : (struct deed){ACTIVITY_HIDDEN, trail_deed(trail, late->deed).rank};
     if (ns >= COMPARED_NS)
-        main = share_out(causes, trail, comparison, wait, main, &ns);
+        main = share_out(causes, trail, comparison, charge, main, &ns);
     add_wait(causes, trail, wait, main, ns);
 }

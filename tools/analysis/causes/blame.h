@@ -14,6 +14,12 @@ struct comparison {
     uint64_t taken; /* steps, of its allowance */
 };
 
-/* Adds `ns`, the part of the wait that is in view, to the sums of `causes`. */
+struct charge {
+    struct wait wait;
+    int64_t ns;     /* the part of it that is in view */
+    uint64_t steps; /* how many the trail had been given by then */
+};
+
+/* Adds it to the sums of `causes`. */
 void blame(struct causes *causes, const struct trail *trail, struct comparison *comparison,
-           const struct wait *wait, int64_t ns);
+           const struct charge *charge);

@@ -113,10 +113,6 @@ enum readiness {
     NOT_READY,     /* its partner must have come */
 };
 
-/* replay.c */
-
-void replay_visit_tokens(void *context, struct token_visitor *visitor);
-
 /* play.c */
 
 /* Returns when the player is to go on, unless it is woken first. */

@@ -1,7 +1,7 @@
 /* Follows the replay, and adds up all that the tables of causes show. */
 #include <string.h>
 
-#include "analysis/causes/blame.h"
+#include "analysis/causes/dockets.h"
 #include "analysis/causes/timeframe.h"
 
 /* A rank's part of the trail's deeds. */
@@ -12,9 +12,10 @@ struct deed_span {
 struct observation {
     struct causes *causes;
     struct wait_listener listener;
+    bool is_of_some_ranks;
     struct trail trail;
     struct deed_span *spans; /* by rank */
-    struct comparison comparison;
+    struct dockets dockets;
 };
 
 /* Deeds */
@@ -40,6 +41,7 @@ static uint32_t add_deeds(void *context, uint32_t rank)
 {
     struct observation *observation = context;
     const struct rank_sums *sums = &observation->causes->ranks[rank];
+    dockets_await(&observation->dockets);
     add_deed(observation, rank, ACTIVITY_HIDDEN);
     for (uint32_t path = 1; path < sums->rank->nodes->len; path++)
         add_deed(observation, rank, sums->places[path].activity->index);
@@ -50,6 +52,7 @@ static uint32_t add_between(void *context, uint32_t rank, uint32_t from_path, ui
 {
     struct observation *observation = context;
     struct causes *causes = observation->causes;
+    dockets_await(&observation->dockets);
     const struct activity *activity =
         activity_between(&causes->activities, site_of(causes->sites, rank, from_path),
                          site_of(causes->sites, rank, to_path));
@@ -58,20 +61,23 @@ static uint32_t add_between(void *context, uint32_t rank, uint32_t from_path, ui
 
 /* Sums */
 
+static void compact_trail(void *context, struct replay *replay)
+{
+    dockets_compact_trail(&((struct observation *)context)->dockets, replay);
+}
+
 static void waited(void *context, uint32_t rank, const struct wait *wait, int64_t ns)
 {
     struct observation *observation = context;
-    struct rank_sums *sums = &observation->causes->ranks[rank];
-    if (sums->report_index == NOT_REPORTED)
+    const struct rank_sums *sums = &observation->causes->ranks[rank];
+    if (observation->is_of_some_ranks && sums->report_index == NOT_REPORTED)
         return;
     if (observation->listener.waited && !wait->is_on_gpu)
         observation->listener.waited(observation->listener.context, sums->report_index,
                                      wait->thread, clock_own_ns(sums->clock, wait->from.ns),
                                      wait->until.ns - wait->from.ns);
     if (ns > 0)
-        blame(observation->causes, &observation->trail, &observation->comparison, wait, ns);
-    sums->wait_ns += wait->kind == WAIT_GPU ? 0 : (uint64_t)ns;
-    sums->places[wait->path].wait_ns += (uint64_t)ns;
+        dockets_add(&observation->dockets, wait, ns);
 }
 
 static void add_traffic(struct traffic *traffic, const struct sum_cue *sum)
@@ -141,18 +147,21 @@ static bool follow_replay(struct causes *causes, struct report *report)
     struct replay *replay =
         replay_new(report->trace, causes->job, causes->communicators, causes->clocks, REPLAY_ALL);
     g_autofree struct deed_span *spans = g_new0(struct deed_span, causes->rank_count);
-    struct observation observation = {causes, report->listener, .spans = spans};
+    struct observation observation = {causes, report->listener, causes->job != report->profile,
+                                      .spans = spans};
     trail_init(&observation.trail);
+    dockets_init(&observation.dockets, causes, &observation.trail);
     bool ok = replay_run(replay, &(struct observer){&observation, .trail = &observation.trail,
-                                                    add_deeds, add_between, waited, summed, used});
+                                                    compact_trail, add_deeds, add_between, waited,
+                                                    summed, used});
+    dockets_settle(&observation.dockets);
     if (ok)
         sum_critical_path(causes, &observation.trail, replay_last_token(replay));
     for (size_t i = 0; i < causes->rank_count; i++)
         memcpy(causes->ranks[i].counts, replay_counts(replay, i), sizeof causes->ranks[i].counts);
     replay_free(replay);
+    dockets_destroy(&observation.dockets);
     trail_destroy(&observation.trail);
-    g_free(observation.comparison.excesses);
-    g_free(observation.comparison.positions);
     return ok;
 }
 

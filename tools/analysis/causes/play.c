@@ -17,7 +17,7 @@ enum {
 ALWAYS_INLINE void make_room_for_steps(struct replay *replay)
 {
     if (trail_is_full(replay->trail))
-        trail_compact(replay->trail, replay_visit_tokens, replay);
+        replay->observer.compact_trail(replay->observer.context, replay);
 }
 
 ALWAYS_INLINE void add_step(struct replay *replay, struct player *player, uint32_t deed, int64_t ns)

@@ -47,6 +47,8 @@ struct attendance {
     int64_t entered_ns, left_ns;
 };
 
+struct replay;
+
 /* Its functions are called on the thread that runs the replay. */
 struct observer {
     void *context;
@@ -57,6 +59,7 @@ struct observer {
 
     /* The rest is for REPLAY_ALL. */
     struct trail *trail;
+    void (*compact_trail)(void *context, struct replay *replay);
     /* A rank's deeds are consecutive in the trail's. Both return where they begin from now on. */
     uint32_t (*add_deeds)(void *context, uint32_t rank);
     uint32_t (*add_between)(void *context, uint32_t rank, uint32_t from_path, uint32_t to_path);
@@ -79,6 +82,9 @@ void replay_free(struct replay *replay);
 
 /* Once. False after reporting an error. */
 bool replay_run(struct replay *replay, const struct observer *observer);
+
+/* For trail_compact. */
+void replay_visit_tokens(void *context, struct token_visitor *visitor);
 
 /* After the run: one for each enum match_kind. */
 const struct match_counts *replay_counts(const struct replay *replay, size_t rank);

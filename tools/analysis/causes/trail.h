@@ -50,6 +50,7 @@ ALWAYS_INLINE bool trail_is_full(const struct trail *trail)
 
 ALWAYS_INLINE uint32_t trail_add(struct trail *trail, struct step step)
 {
+    prefetch_for_writing((const char *)&trail->steps[trail->count + 64]);
     trail->steps[trail->count] = step;
     return trail->count++;
 }
@@ -65,6 +66,7 @@ static inline void visit_token(const struct token_visitor *visitor, uint32_t *to
 }
 
 /* Drops the chains that nobody holds, and between two forks sums the steps of each deed.
- * `visit_tokens` is to visit every token that is held. */
-void trail_compact(struct trail *trail,
+ * `visit_tokens` is to visit every token that is held. The old steps stay as they are, and become
+ * the caller's; the trail takes `spare`, which may be NULL, in their place. */
+void trail_compact(struct trail *trail, struct step *spare,
                    void (*visit_tokens)(void *holder, struct token_visitor *visitor), void *holder);

@@ -1,0 +1,51 @@
+/* Takes blame off the replay's core. Waits are put on a docket until the trail is compacted; the
+ * docket then gets the old steps, and is worked off as a chore. Dockets are heard in order. */
+#pragma once
+
+#include "analysis/causes/blame.h"
+
+struct docket {
+    struct charge *charges;
+    size_t count, capacity;
+    struct trail trail; /* as it was; only the steps are the docket's own */
+};
+
+enum {
+    DOCKETS = 4
+};
+
+struct dockets {
+    _Alignas(2 * CACHE_LINE_BYTES) struct chore chore;
+    struct causes *causes;
+    struct comparison comparison;
+    size_t heard;
+    struct docket ring[DOCKETS];
+    /* The rest is the replay's, and in cache lines of its own. */
+    _Alignas(2 * CACHE_LINE_BYTES) struct docket open;
+    size_t filed, awaited;
+    struct trail *trail;
+};
+
+void dockets_init(struct dockets *dockets, struct causes *causes, struct trail *trail);
+/* After dockets_settle. */
+void dockets_destroy(struct dockets *dockets);
+
+void dockets_make_room(struct dockets *dockets);
+
+ALWAYS_INLINE void dockets_add(struct dockets *dockets, const struct wait *wait, int64_t ns)
+{
+    struct docket *open = &dockets->open;
+    if (unlikely(open->count == open->capacity))
+        dockets_make_room(dockets);
+    struct charge *charge = &open->charges[open->count++];
+    prefetch_for_writing((const char *)(charge + 16));
+    *charge = (struct charge){*wait, ns, dockets->trail->dropped + dockets->trail->count};
+}
+
+void dockets_compact_trail(struct dockets *dockets, struct replay *replay);
+
+/* Until the next compaction, no other thread then reads the deeds or the activities. */
+void dockets_await(struct dockets *dockets);
+
+/* Blames all waits so far. */
+void dockets_settle(struct dockets *dockets);
