@@ -65,11 +65,9 @@ void route_open(struct replay *replay, struct player *player, const struct route
     struct channel *channel = find_channel(replay, player, cue);
     if (channel)
         channel->holders++;
-    if (cue->route == player->route_count) {
-        if ((cue->route & (cue->route - 1)) == 0)
-            player->routes = g_renew(struct channel *, player->routes, 2U * cue->route + 1);
-        player->routes[player->route_count++] = NULL;
-    }
+    if (cue->route == player->route_count)
+        player->routes = replay_grow(replay, player->routes, sizeof(struct channel *),
+                                     &player->route_count, cue->route + 1U);
     struct channel *old = player->routes[cue->route];
     player->routes[cue->route] = channel;
     if (old && --old->holders == 0)

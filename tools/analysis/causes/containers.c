@@ -1,7 +1,10 @@
 #include "analysis/causes/containers.h"
 
+#include <string.h>
+
 enum {
-    SLAB_OBJECTS = 64
+    SLAB_OBJECTS = 64,
+    ARENA_SLAB_BYTES = 64 << 10,
 };
 
 void pool_grow(struct pool *pool, size_t bytes)
@@ -25,6 +28,26 @@ void pool_visit(const struct pool *pool, size_t bytes, void (*visit)(void *objec
     for (size_t slab = 0; pool->slabs && slab < pool->slabs->len; slab++)
         for (size_t i = 0; i < SLAB_OBJECTS; i++)
             visit((char *)pool->slabs->pdata[slab] + i * bytes, context);
+}
+
+void *arena_take(struct arena *arena, size_t bytes, const void *old, size_t kept_bytes)
+{
+    bytes = (bytes + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    if (!arena->slabs)
+        arena->slabs = g_ptr_array_new_with_free_func(g_free);
+    if (!arena->at || bytes > (size_t)(arena->end - arena->at)) {
+        g_ptr_array_add(arena->slabs, arena->at = g_malloc0(MAX(bytes, ARENA_SLAB_BYTES)));
+        arena->end = arena->at + MAX(bytes, ARENA_SLAB_BYTES);
+    }
+    if (kept_bytes)
+        memcpy(arena->at, old, kept_bytes);
+    arena->at += bytes;
+    return arena->at - bytes;
+}
+
+void arena_destroy(struct arena *arena)
+{
+    g_clear_pointer(&arena->slabs, g_ptr_array_unref);
 }
 
 /* A quarter full at most, since a collision costs a mispredicted branch. */

@@ -37,6 +37,16 @@ ALWAYS_INLINE void pool_give(struct pool *pool, void *object)
     pool->spare = object;
 }
 
+/* Small arrays that are freed together. Among larger allocations, each would take a page. */
+struct arena {
+    char *at, *end;
+    GPtrArray *slabs;
+};
+
+/* Zeroed, but for a copy of the first `kept_bytes` of `old`. */
+void *arena_take(struct arena *arena, size_t bytes, const void *old, size_t kept_bytes);
+void arena_destroy(struct arena *arena);
+
 struct key {
     uint64_t high, low;
 };

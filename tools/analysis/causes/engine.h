@@ -66,6 +66,7 @@ struct replay {
     bool has_failed;
     struct observer observer;
 
+    struct arena arrays; /* the players' */
     struct pool transfers, channel_pool, instance_pool;
     struct map channels, teams, instances;
     size_t instance_limit; /* at which the spent ones are swept out */
@@ -81,6 +82,10 @@ ALWAYS_INLINE bool replay_has_clocks(const struct replay *replay)
 {
     return replay->scope != REPLAY_CLOCKS;
 }
+
+/* For one of a player's arrays, which has room for the next power of two. New items are zeroed. */
+void *replay_grow(struct replay *replay, void *array, size_t item_bytes, uint32_t *count,
+                  uint32_t new_count);
 
 /* Lets the player go on, if it was waiting for `what`. */
 ALWAYS_INLINE void player_wake(struct replay *replay, struct player *player, const void *what)

@@ -1,6 +1,4 @@
 /* Carries out a player's cues, until it needs something that another has yet to do. */
-#include <string.h>
-
 #include "analysis/causes/channels.h"
 #include "analysis/causes/script/supply.h"
 #include "common/progress.h"
@@ -48,14 +46,6 @@ static void turn_to_chain(struct player *player, uint32_t chain)
 {
     player->chains[player->chain] = player->token;
     player->token = player->chains[player->chain = chain];
-}
-
-static void *grow_zeroed(void *array, size_t item_bytes, uint32_t *count, uint32_t new_count)
-{
-    char *grown = g_realloc_n(array, new_count, item_bytes);
-    memset(grown + *count * item_bytes, 0, (new_count - *count) * item_bytes);
-    *count = new_count;
-    return grown;
 }
 
 /* Posting */
@@ -274,8 +264,9 @@ NOINLINE static const char *take_rare_cue(struct replay *replay, struct player *
                                                           cue->index, (uint32_t)cue->value);
         break;
     case CUE_ROOM:
-        player->slots = grow_zeroed(player->slots, sizeof(void *), &player->slot_count, cue->index);
-        player->chains = grow_zeroed(player->chains, sizeof(uint32_t), &player->chain_count,
+        player->slots =
+            replay_grow(replay, player->slots, sizeof(void *), &player->slot_count, cue->index);
+        player->chains = replay_grow(replay, player->chains, sizeof(uint32_t), &player->chain_count,
                                      (uint32_t)cue->value);
         break;
     case CUE_ROUTE:
@@ -295,7 +286,7 @@ NOINLINE static const char *take_rare_cue(struct replay *replay, struct player *
         drop(replay, player, cue);
         break;
     case CUE_JOIN:
-        player->seats = grow_zeroed(player->seats, sizeof(struct seat), &player->seat_count,
+        player->seats = replay_grow(replay, player->seats, sizeof(struct seat), &player->seat_count,
                                     player->seat_count + 1);
         player->seats[player->seat_count - 1].team =
             team_join(replay, NCCL_TEAM((uint64_t)cue->value), 0);

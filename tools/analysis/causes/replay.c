@@ -23,11 +23,21 @@ enum {
 
 /* Setting up */
 
+void *replay_grow(struct replay *replay, void *array, size_t item_bytes, uint32_t *count,
+                  uint32_t new_count)
+{
+    size_t room = (size_t)1 << g_bit_storage(new_count - 1);
+    if (!array || *count <= room / 2)
+        array = arena_take(&replay->arrays, room * item_bytes, array, *count * item_bytes);
+    *count = new_count;
+    return array;
+}
+
 static void take_seats(struct replay *replay, struct player *player)
 {
     const GArray *rows = replay->communicators->by_rank->pdata[player->index];
-    player->seat_count = MAX(rows->len, 1);
-    player->seats = g_new0(struct seat, player->seat_count);
+    player->seats =
+        replay_grow(replay, NULL, sizeof(struct seat), &player->seat_count, MAX(rows->len, 1));
     if (player->rank->landmarks->finalize_path)
         player->seats[FINALIZE_SEAT].team = team_join(replay, FINALIZE_TEAM, 0);
     for (uint32_t row = 1; row < rows->len; row++) {
@@ -52,11 +62,9 @@ static void seat_player(struct replay *replay, uint32_t index, const struct rank
         .put_off_ns = INT64_MIN,
         .frame = timeframe_of(rank, clock),
         .has_threads = rank->landmarks->mpi_thread == SEVERAL_THREADS,
-        .slots = g_new0(void *, 1),
-        .slot_count = 1,
-        .chains = g_new0(uint32_t, 1),
-        .chain_count = 1,
     };
+    player->slots = replay_grow(replay, NULL, sizeof(void *), &player->slot_count, 1);
+    player->chains = replay_grow(replay, NULL, sizeof(uint32_t), &player->chain_count, 1);
     replay->index_of[rank->process.rank + 1] = index;
     replay->slack_ns = MAX(replay->slack_ns, MIN_SLACK_NS + clock->violation_ns);
     take_seats(replay, player);
@@ -240,13 +248,7 @@ uint32_t replay_last_token(const struct replay *replay)
 void replay_free(struct replay *replay)
 {
     g_clear_pointer(&replay->supply, supply_free);
-    for (size_t i = 0; i < replay->player_count; i++) {
-        const struct player *player = &replay->players[i];
-        g_free(player->routes);
-        g_free(player->slots);
-        g_free(player->chains);
-        g_free(player->seats);
-    }
+    arena_destroy(&replay->arrays);
     collectives_free(replay);
     map_destroy(&replay->channels, NULL);
     pool_destroy(&replay->channel_pool);
