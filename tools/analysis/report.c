@@ -38,6 +38,17 @@ const struct report_table *const report_tables[] = {
     NULL,
 };
 
+bool table_is_of_causes(const struct report_table *table)
+{
+    static const struct report_table *const tables[] = {
+        &findings_table, &efficiency_table, &waits_table, &critical_path_table, &sites_table,
+        &matrix_table,   &sizes_table,      &hosts_table, &clocks_table,        &matching_table};
+    bool is_found = false;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        is_found |= table == tables[i];
+    return is_found;
+}
+
 void report_destroy(struct report *report)
 {
     g_clear_pointer(&report->launches, launches_free);

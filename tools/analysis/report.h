@@ -49,6 +49,7 @@ extern const struct report_table missing_table, run_table, notes_table, summary_
 /* These take the analysis of causes. */
 extern const struct report_table findings_table, efficiency_table, waits_table, critical_path_table,
     sites_table, matrix_table, sizes_table, hosts_table, clocks_table, matching_table;
+bool table_is_of_causes(const struct report_table *table);
 
 /* The one table that needs no events. */
 extern const struct report_table stopped_table;

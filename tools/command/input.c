@@ -86,6 +86,8 @@ bool input_open(struct report *report, const struct input *input, const char *pa
         release(report);
         return FAIL("the output would overwrite the trace %s", path);
     }
+    if (input->is_read_again)
+        trace_expect_rereading(report->trace);
     if (input->ranks)
         report->selection.ranks = selection_parse_ranks(input->ranks, report->trace->label.ranks);
     if (!input->ranks || report->selection.ranks)

@@ -9,9 +9,10 @@ struct input {
     const char *ranks; /* as typed; NULL for all */
     struct selection selection;
     const struct onlooker *onlooker; /* for the profile; may be NULL */
+    bool is_read_again;              /* after the profile, and all of it */
 };
 
-#define WHOLE_INPUT ((struct input){NULL, WHOLE_RUN, NULL})
+#define WHOLE_INPUT ((struct input){NULL, WHOLE_RUN, NULL, false})
 
 /* --ranks, --from, --to and --capture, for a struct input. */
 extern const struct command_option input_options[];

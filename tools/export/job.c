@@ -26,6 +26,7 @@ bool job_open(struct job *job, const struct input *input, const char *path, cons
     struct input whole = *input;
     whole.selection.from_ns = INT64_MIN;
     whole.selection.to_ns = INT64_MAX;
+    whole.is_read_again = true;
     g_autofree struct report *report = g_new(struct report, 1);
     if (!input_open(report, &whole, path, output))
         return false;

@@ -8,6 +8,15 @@ enum {
     PAGE_STREAMED_ROWS = 1000
 };
 
+static bool needs_causes(const struct options *options)
+{
+    g_autoptr(GPtrArray) tables = options_tables(options, options->printing.format, NULL);
+    bool is_needed = false;
+    for (size_t i = 0; i < tables->len; i++)
+        is_needed |= table_is_of_causes(tables->pdata[i]);
+    return is_needed;
+}
+
 bool reports_open(struct reports *reports, const struct options *options)
 {
     const struct printing *printing = &options->printing;
@@ -17,6 +26,7 @@ bool reports_open(struct reports *reports, const struct options *options)
     *reports = (struct reports){.options = options};
     input.selection.without_events =
         options->chosen->len == 1 && options->chosen->pdata[0] == &stopped_table;
+    input.is_read_again = needs_causes(options);
     if (options_want_survey(options)) {
         reports->survey = survey_new(report);
         onlooker = survey_onlooker(reports->survey);

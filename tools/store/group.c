@@ -8,6 +8,7 @@
 #include "spool/shuffle.h"
 #include "store/h5.h"
 #include "store/inflate.h"
+#include "store/stash.h"
 
 enum {
     PLAIN_BATCH_ROWS = 65536,
@@ -26,8 +27,9 @@ struct dataset {
 struct group {
     struct trace *trace;
     int rank;
-    hid_t id;
+    hid_t id; /* -1 until it is needed */
     bool has_table[TABLE_COUNT];
+    struct stashed_rank *stashed; /* NULL if the trace has no stash */
     struct dataset events[EVENT_TABLE_COUNT];
 };
 
@@ -62,13 +64,22 @@ static bool has_our_filters(hid_t creation)
            H5Pget_filter2(creation, 1, NULL, NULL, NULL, 0, NULL, NULL) == H5Z_FILTER_DEFLATE;
 }
 
+static hid_t group_id(struct group *group)
+{
+    if (group->id < 0) {
+        g_autofree char *name = g_strdup_printf("ranks/%d", group->rank);
+        group->id = H5Gopen2(trace_file_of(group->trace, group->rank)->id, name, H5P_DEFAULT);
+    }
+    return group->id;
+}
+
 /* A table that is not there has no rows. */
 static bool open_dataset(struct group *group, enum table_id table, struct dataset *dataset)
 {
     *dataset = NO_DATASET;
     if (!group->has_table[table])
         return true;
-    dataset->id = H5Dopen2(group->id, schema[table].name, H5P_DEFAULT);
+    dataset->id = H5Dopen2(group_id(group), schema[table].name, H5P_DEFAULT);
     if (dataset->id < 0)
         return damaged(group, table, h5_error());
     scoped_hid space = H5Dget_space(dataset->id);
@@ -113,19 +124,34 @@ static herr_t note_table(hid_t id, const char *name, const H5L_info_t *link, voi
     return 0;
 }
 
+static bool list_tables(struct group *group)
+{
+    struct stash *stash = group->trace->stash;
+    if ((group->stashed = stash_find(stash, group->rank)))
+        memcpy(group->has_table, group->stashed->has_table, sizeof group->has_table);
+    else if (H5Literate(group_id(group), H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_table, group) >=
+             0)
+        group->stashed = stash_add(stash, group->rank, group->has_table);
+    else
+        return damaged(group, TABLE_COUNT, h5_error());
+    return true;
+}
+
+static bool is_stashed(const struct group *group, enum table_id table)
+{
+    return group->stashed && group->stashed->is_whole[table];
+}
+
 static struct group *open_group(struct trace *trace, int rank, unsigned tables)
 {
     h5_take_errors();
-    g_autofree char *name = g_strdup_printf("ranks/%d", rank);
     struct group *group = g_new(struct group, 1);
-    *group = (struct group){.trace = trace,
-                            .rank = rank,
-                            .id = H5Gopen2(trace_file_of(trace, rank)->id, name, H5P_DEFAULT)};
-    bool ok = H5Literate(group->id, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_table, group) >= 0 ||
-              damaged(group, TABLE_COUNT, h5_error());
+    *group = (struct group){.trace = trace, .rank = rank, .id = -1};
+    bool ok = list_tables(group);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         group->events[table] = NO_DATASET;
-        ok = ok && (!(tables >> table & 1) || open_dataset(group, table, &group->events[table]));
+        if (ok && tables >> table & 1 && !is_stashed(group, table))
+            ok = open_dataset(group, table, &group->events[table]);
     }
     if (ok)
         return group;
@@ -184,7 +210,9 @@ bool group_read(struct group *group, enum table_id table, struct definitions *de
 size_t group_batches(const struct group *group, enum table_id table)
 {
     const struct dataset *dataset = &group->events[table];
-    return (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
+    return is_stashed(group, table)
+               ? group->stashed->batches[table]->len
+               : (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
 }
 
 static void *make_room(struct batch *batch, size_t bytes)
@@ -210,7 +238,7 @@ static bool fetch_stream(const struct dataset *dataset, hsize_t first, struct ba
 #endif
 }
 
-bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch)
+static bool read_batch(struct group *group, enum table_id table, size_t index, struct batch *batch)
 {
     const struct dataset *dataset = &group->events[table];
     h5_take_errors();
@@ -227,6 +255,18 @@ bool group_fetch(struct group *group, enum table_id table, size_t index, struct 
            read_rows(dataset, table, first, batch->rows,
                      make_room(batch, batch->rows * batch->row_bytes)) ||
            damaged(group, table, h5_error());
+}
+
+bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch)
+{
+    if (is_stashed(group, table))
+        stash_fetch(group->stashed, table, index, batch);
+    else if (!read_batch(group, table, index, batch))
+        return false;
+    else if (group->stashed)
+        stash_offer(group->trace->stash, group->stashed, table, index, group_batches(group, table),
+                    batch);
+    return true;
 }
 
 const char *batch_decode(const struct batch *batch, GByteArray *planes)

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "common/progress.h"
 #include "store/label.h"
+#include "store/stash.h"
 
 enum label_status trace_read_label(const char *path, struct trace_label *label)
 {
@@ -138,7 +139,13 @@ void trace_close(struct trace *trace)
     g_hash_table_unref(trace->parts_by_rank);
     g_hash_table_unref(trace->parts);
     g_clear_pointer(&trace->ranks, g_array_unref);
+    g_clear_pointer(&trace->stash, stash_free);
     g_free(trace);
+}
+
+void trace_expect_rereading(struct trace *trace)
+{
+    trace->stash = trace->stash ? trace->stash : stash_new();
 }
 
 const struct trace_file *trace_file_of(const struct trace *trace, int rank)

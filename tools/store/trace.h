@@ -39,11 +39,15 @@ struct trace {
     GHashTable *parts; /* struct trace_file, by the name that links have for it */
     GHashTable *parts_by_rank;
     bool lacks_part;
-    uint64_t edition; /* equal, on any host, for traces that have the same files open */
+    struct stash *stash; /* may be NULL */
+    uint64_t edition;    /* equal, on any host, for traces that have the same files open */
 };
 
 struct trace *trace_open(const char *path);
 void trace_close(struct trace *trace);
+
+/* For one who will read the ranks several times: spends some memory on making that cheaper. */
+void trace_expect_rereading(struct trace *trace);
 
 /* The one that holds the rank's group. */
 const struct trace_file *trace_file_of(const struct trace *trace, int rank);
