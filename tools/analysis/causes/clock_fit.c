@@ -46,7 +46,9 @@ void bounds_append(struct bounds *bounds, struct bound bound)
 {
     if (!bounds->points)
         bounds->points = g_array_new(false, false, sizeof bound);
-    g_array_append_val(bounds->points, bound);
+    else
+        g_array_append_val(bounds->points, bounds->last);
+    bounds->last = bound;
     if (bounds->points->len > bounds->limit)
         keep_hull(bounds);
 }
@@ -144,8 +146,10 @@ static double distance_ns(const struct fit *fit, double lead_ns, double drift, d
 struct fit clock_fit(struct bounds ways[2], int64_t from_ns, int64_t to_ns, bool presumed_equal)
 {
     for (int way = 0; way < 2; way++)
-        if (ways[way].points)
+        if (ways[way].points) {
+            g_array_append_val(ways[way].points, ways[way].last);
             keep_hull(&ways[way]);
+        }
     bool are_equal =
         presumed_equal && limit_of(ways, 0, 0).lead_ns >= 0 && limit_of(ways, 1, 0).lead_ns <= 0;
     double run_ns = (double)MAX(to_ns - from_ns, 1);

@@ -16,7 +16,8 @@ struct bound {
 
 /* The bounds of one direction that can matter: their lower hull. Start it zeroed. */
 struct bounds {
-    GArray *points; /* struct bound */
+    struct bound last; /* once there are `points`; it joins them when its grain is over */
+    GArray *points;    /* struct bound */
     unsigned limit;
 };
 
@@ -29,12 +30,15 @@ enum {
 
 ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
 {
-    GArray *points = bounds->points;
-    struct bound *last = points ? &g_array_index(points, struct bound, points->len - 1) : NULL;
-    if (unlikely(!last || (last->ns ^ bound.ns) >> GRAIN_BITS))
+    if (unlikely(!bounds->points || (bounds->last.ns ^ bound.ns) >> GRAIN_BITS)) {
         bounds_append(bounds, bound);
-    else
-        *last = *(bound.delay_ns < last->delay_ns ? &bound : last);
+        return;
+    }
+    /* With no branch, which would often be mispredicted. */
+    int64_t is_tighter = -(int64_t)(bound.delay_ns < bounds->last.delay_ns);
+    bounds->last.ns ^= (bounds->last.ns ^ bound.ns) & is_tighter;
+    bounds->last.call_ns ^= (bounds->last.call_ns ^ bound.call_ns) & is_tighter;
+    bounds->last.delay_ns = MIN(bounds->last.delay_ns, bound.delay_ns);
 }
 
 /* At time t of the first host, the second reads t + lead_ns + drift * t. */

@@ -47,6 +47,7 @@ struct alignment {
     struct host *hosts;
     uint32_t count;
     struct map pairs;
+    struct pair *last_pair;
     uint64_t collectives;
     GArray *present; /* uint32_t: the hosts of the collective at hand */
 };
@@ -68,7 +69,10 @@ ALWAYS_INLINE void add_bound(struct alignment *alignment, uint32_t from, int64_t
 {
     if (from == to || sent_ns == INT64_MIN || left_ns == INT64_MAX)
         return;
-    struct pair *pair = map_obtain(&alignment->pairs, pair_key(from, to), sizeof *pair);
+    struct pair *pair = alignment->last_pair;
+    if (!pair || !key_equal(pair->link.key, pair_key(from, to)))
+        pair = alignment->last_pair =
+            map_obtain(&alignment->pairs, pair_key(from, to), sizeof *pair);
     bounds_add(&pair->ways[from > to], (struct bound){from < to ? sent_ns : left_ns,
                                                       left_ns - sent_ns, left_ns - entered_ns});
     pair->bounds++;
