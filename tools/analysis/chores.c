@@ -1,6 +1,5 @@
 #include "analysis/chores.h"
 
-#include <pthread.h>
 #include <sched.h>
 
 enum {
@@ -24,6 +23,23 @@ unsigned usable_cores(void)
 {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (unsigned)CPU_COUNT(&cpus) : CPU_SETSIZE;
+}
+
+/* Linux may leave a new thread on its parent's core for several milliseconds, beside an idle one.
+ */
+bool thread_start(pthread_t *thread, void *(*function)(void *data), void *data)
+{
+    if (pthread_create(thread, NULL, function, data) != 0)
+        return false;
+    cpu_set_t all;
+    int own = sched_getcpu();
+    if (own >= 0 && sched_getaffinity(0, sizeof all, &all) == 0) {
+        cpu_set_t others = all;
+        CPU_CLR(own, &others);
+        pthread_setaffinity_np(*thread, sizeof others, &others);
+        pthread_setaffinity_np(*thread, sizeof all, &all);
+    }
+    return true;
 }
 
 /* With the lock held, of one that is queued. Another run of it comes first, so that it tends to
@@ -66,8 +82,8 @@ static void *serve(void *unused)
 /* Where a thread is refused, chore_finish does the work. */
 static void start_threads(void)
 {
-    for (pthread_t thread; pool.threads < MIN(usable_cores() - 1, MAX_THREADS) &&
-                           pthread_create(&thread, NULL, serve, NULL) == 0;
+    for (pthread_t thread;
+         pool.threads < MIN(usable_cores() - 1, MAX_THREADS) && thread_start(&thread, serve, NULL);
          pool.threads++)
         pthread_detach(thread);
 }

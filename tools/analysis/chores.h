@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 /* The first member of whatever `run` works on. Start the rest zeroed. */
@@ -15,6 +16,9 @@ struct chore {
 
 /* How many cores this process may run on. */
 unsigned usable_cores(void);
+
+/* Like pthread_create, but it begins on another core than the caller's. False if it is refused. */
+bool thread_start(pthread_t *thread, void *(*function)(void *data), void *data);
 
 /* Whether some core is about to run out of work. */
 bool chores_are_wanted(void);

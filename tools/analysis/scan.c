@@ -195,8 +195,7 @@ bool scan(struct trace *trace, const struct selection *selection, const struct v
     /* A login node may refuse more threads; those that did start then do the work. */
     int wanted = (int)MIN(usable_cores(), MAX_WORKERS);
     int count = 1;
-    while (count < wanted &&
-           pthread_create(&workers[count].thread, NULL, work, &workers[count]) == 0)
+    while (count < wanted && thread_start(&workers[count].thread, work, &workers[count]))
         count++;
     work(&workers[0]);
     while (--count > 0)
