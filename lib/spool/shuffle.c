@@ -27,21 +27,17 @@ ALWAYS_INLINE void interleave(bytes16 *to, const bytes16 *from)
     }
 }
 
-/* Transposes 16 by 16 bytes: four perfect shuffles swap the two halves of each byte's index. */
-ALWAYS_INLINE void transpose(char *to, size_t to_stride, const char *from, size_t from_stride)
+/* Writes 16 by 16 bytes transposed: four perfect shuffles swap the halves of each byte's index. */
+ALWAYS_INLINE void transpose(char *to, size_t to_stride, bytes16 lines[16])
 {
-    bytes16 a[16];
-    bytes16 b[16];
+    bytes16 spare[16];
+    interleave(spare, lines);
+    interleave(lines, spare);
+    interleave(spare, lines);
+    interleave(lines, spare);
 #pragma GCC unroll 16
     for (size_t i = 0; i < 16; i++)
-        memcpy(&a[i], from + i * from_stride, 16);
-    interleave(b, a);
-    interleave(a, b);
-    interleave(b, a);
-    interleave(a, b);
-#pragma GCC unroll 16
-    for (size_t i = 0; i < 16; i++)
-        memcpy(to + i * to_stride, &a[i], 16);
+        memcpy(to + i * to_stride, &lines[i], 16);
 }
 
 /* A last window that would pass the row's end overlaps the one before. */
@@ -55,8 +51,13 @@ void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t
     size_t whole = count / 16 * 16;
     for (size_t byte = 0; byte < row_bytes; byte += 16) {
         size_t at = window_start(byte, row_bytes);
-        for (size_t row = 0; row < whole; row += 16)
-            transpose(planes + at * stride + row, stride, rows + row * row_bytes + at, row_bytes);
+        for (size_t row = 0; row < whole; row += 16) {
+            bytes16 lines[16];
+#pragma GCC unroll 16
+            for (size_t i = 0; i < 16; i++)
+                memcpy(&lines[i], rows + (row + i) * row_bytes + at, 16);
+            transpose(planes + at * stride + row, stride, lines);
+        }
     }
     for (size_t row = whole; row < count; row++)
         for (size_t byte = 0; byte < row_bytes; byte++)
@@ -67,14 +68,14 @@ void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t
 #define WITH_AVX2 __attribute__((target("avx2")))
 
 /* From 8 pairs of planes, 16 apart, to 8 bytes of two rows in each half of each vector. */
-WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *planes, size_t stride)
+WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *const *planes, size_t row)
 {
     __m256i lines[8];
     __m256i zipped[8];
 #pragma GCC unroll 8
     for (size_t i = 0; i < 8; i++)
-        lines[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(planes + (i + 16) * stride)),
-                                    _mm_loadu_si128((const void *)(planes + i * stride)));
+        lines[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(planes[i + 16] + row)),
+                                    _mm_loadu_si128((const void *)(planes[i] + row)));
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; i++) {
         zipped[2 * i] = _mm256_unpacklo_epi8(lines[i], lines[i + 4]);
@@ -93,14 +94,14 @@ WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *planes, size_
 }
 
 /* The first 32 bytes of `count` rows, a multiple of 16. */
-WITH_AVX2 static void unshuffle_wide(char *rows, size_t count, size_t row_bytes, const char *planes,
-                                     size_t stride)
+WITH_AVX2 static void unshuffle_wide(char *rows, size_t count, size_t row_bytes,
+                                     const char *const *planes, size_t first)
 {
-    for (size_t row = 0; row < count; row += 16) {
+    for (size_t row = first; row < first + count; row += 16) {
         __m256i low[8];
         __m256i high[8];
-        zip_planes(low, planes + row, stride);
-        zip_planes(high, planes + 8 * stride + row, stride);
+        zip_planes(low, planes, row);
+        zip_planes(high, planes + 8, row);
 #pragma GCC unroll 8
         for (size_t i = 0; i < 8; i++, rows += 2 * row_bytes) {
             _mm256_storeu_si256((void *)rows, _mm256_unpacklo_epi64(low[i], high[i]));
@@ -110,21 +111,26 @@ WITH_AVX2 static void unshuffle_wide(char *rows, size_t count, size_t row_bytes,
 }
 #endif
 
-void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes, const char *planes,
-               size_t stride)
+void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes,
+               const char *const *planes, size_t first)
 {
     size_t whole = count / 16 * 16;
     size_t done_bytes = 0;
 #ifdef __x86_64__
     for (; done_bytes + 32 <= wanted_bytes && __builtin_cpu_supports("avx2"); done_bytes += 32)
-        unshuffle_wide(rows + done_bytes, whole, row_bytes, planes + done_bytes * stride, stride);
+        unshuffle_wide(rows + done_bytes, whole, row_bytes, planes + done_bytes, first);
 #endif
     for (size_t byte = done_bytes; byte < wanted_bytes; byte += 16) {
         size_t at = window_start(byte, row_bytes);
-        for (size_t row = 0; row < whole; row += 16)
-            transpose(rows + row * row_bytes + at, row_bytes, planes + at * stride + row, stride);
+        for (size_t row = 0; row < whole; row += 16) {
+            bytes16 lines[16];
+#pragma GCC unroll 16
+            for (size_t i = 0; i < 16; i++)
+                memcpy(&lines[i], planes[at + i] + first + row, 16);
+            transpose(rows + row * row_bytes + at, row_bytes, lines);
+        }
     }
     for (size_t row = whole; row < count; row++)
         for (size_t byte = 0; byte < wanted_bytes; byte++)
-            rows[row * row_bytes + byte] = planes[byte * stride + row];
+            rows[row * row_bytes + byte] = planes[byte][first + row];
 }

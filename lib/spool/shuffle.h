@@ -6,6 +6,14 @@
 /* Writes `count` rows into planes that start `stride` bytes apart. */
 void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t row_bytes);
 
-/* The reverse. Only the first `wanted_bytes` of each row are sure to be written. */
-void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes, const char *planes,
-               size_t stride);
+/* The reverse, from row `first` of planes that may lie anywhere. Only the first `wanted_bytes` of
+ * each row are sure to be written. */
+void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes,
+               const char *const *planes, size_t first);
+
+/* Lists `count` planes that start `stride` bytes apart. */
+static inline void list_planes(const char **planes, size_t count, const void *data, size_t stride)
+{
+    for (size_t i = 0; i < count; i++)
+        planes[i] = (const char *)data + i * stride;
+}

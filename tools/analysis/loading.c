@@ -40,7 +40,9 @@ static void sort_planes(const struct loading *loading, char *planes)
     const size_t row_bytes = batch->row_bytes;
     g_autofree char *rows = g_malloc_n(batch->rows, row_bytes);
     g_autofree struct item *items = g_new(struct item, 2 * batch->rows);
-    unshuffle(rows, batch->rows, row_bytes, row_bytes, planes, batch->stride);
+    const char *list[MAX_ROW_BYTES];
+    list_planes(list, row_bytes, planes, batch->stride);
+    unshuffle(rows, batch->rows, row_bytes, row_bytes, list, 0);
     bool is_in_order = true;
     for (size_t i = 0; i < batch->rows; i++) {
         const struct event *row = (const struct event *)(rows + i * row_bytes);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "analysis/chores.h"
+#include "analysis/tiles.h"
 #include "common/progress.h"
 #include "spool/shuffle.h"
 
@@ -158,12 +159,13 @@ static const char *visit_batch(struct worker *worker, GByteArray *planes)
     const struct visitor *visitor = worker->scan->visitor;
     const struct batch *batch = &worker->batch;
     const char *damage = batch_decode(batch, planes);
+    const char *list[MAX_ROW_BYTES];
+    list_planes(list, batch->row_bytes, planes->data, batch->stride);
     _Alignas(64) char rows[PIECE_BYTES];
     size_t piece = PIECE_BYTES / batch->row_bytes / 64 * 64;
     for (size_t first = 0; !damage && first < batch->rows; first += piece) {
         size_t count = MIN(piece, batch->rows - first);
-        unshuffle(rows, count, batch->row_bytes, visitor->wanted_bytes(worker->table),
-                  (const char *)planes->data + first, batch->stride);
+        unshuffle(rows, count, batch->row_bytes, visitor->wanted_bytes(worker->table), list, first);
         damage = visitor->rows(worker->visit->state, worker->index, worker->table,
                                worker->batch_index, rows, count);
     }

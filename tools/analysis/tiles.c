@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <glib.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "base/compiler.h"
@@ -11,6 +12,15 @@
 #define CHECK_WIDTH(id, number, name, row, ...) \
     static_assert(sizeof(struct row) <= MAX_ROW_BYTES, #name " fits a tile");
 EVENT_TABLES(CHECK_WIDTH)
+
+/* A tile's plane for each value. */
+static char constants[UINT8_MAX + 1][TILE_ROWS];
+
+static void fill_constants(void)
+{
+    for (int value = 0; value <= UINT8_MAX; value++)
+        memset(constants[value], value, TILE_ROWS);
+}
 
 static size_t data_bytes(const struct tiles *tiles)
 {
@@ -26,10 +36,12 @@ static struct tiles *allocate(const struct tiles *head)
 
 struct tiles *tiles_new(const char *planes, size_t stride, size_t rows, size_t row_bytes)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_constants);
     struct tiles head = {rows, row_bytes, .varying = 0};
     for (size_t plane = 0, last = row_bytes; plane < row_bytes; plane++) {
         const char *bytes = planes + plane * stride;
-        head.values[plane] = *bytes;
+        head.values[plane] = (uint8_t)*bytes;
         head.planes[memcmp(bytes, bytes + 1, rows - 1) ? head.varying++ : --last] = (uint8_t)plane;
     }
     struct tiles *tiles = allocate(&head);
@@ -54,24 +66,17 @@ struct tiles *tiles_copy(const struct tiles *tiles, size_t first, size_t rows)
 
 size_t tiles_unpack(const struct tiles *tiles, size_t first, char *rows)
 {
-    _Alignas(CACHE_LINE_BYTES) char planes[MAX_ROW_BYTES][TILE_ROWS];
+    const char *planes[MAX_ROW_BYTES];
     const size_t varying = tiles->varying;
     const char *from = tiles->data + first * varying;
     for (size_t i = 0; i < varying; i++, from += TILE_ROWS) {
-        memcpy(planes[tiles->planes[i]], from, TILE_ROWS);
+        planes[tiles->planes[i]] = from;
         for (size_t at = 0; at < TILE_ROWS; at += CACHE_LINE_BYTES)
             __builtin_prefetch(from + varying * TILE_ROWS + at);
     }
-    for (size_t i = varying; i < tiles->row_bytes; i++) {
-        /* A memset of this size may become `rep stos`, which is slow to start. */
-        typedef char bytes16 __attribute__((vector_size(16), may_alias));
-        bytes16 *plane = (bytes16 *)planes[tiles->planes[i]];
-        const bytes16 value = (bytes16){0} + tiles->values[tiles->planes[i]];
-#pragma GCC unroll 16
-        for (size_t k = 0; k < TILE_ROWS / sizeof value; k++)
-            plane[k] = value;
-    }
+    for (size_t i = varying; i < tiles->row_bytes; i++)
+        planes[tiles->planes[i]] = constants[tiles->values[tiles->planes[i]]];
     size_t count = MIN(TILE_ROWS, tiles->rows - first);
-    unshuffle(rows, count, tiles->row_bytes, tiles->row_bytes, *planes, TILE_ROWS);
+    unshuffle(rows, count, tiles->row_bytes, tiles->row_bytes, planes, 0);
     return count;
 }

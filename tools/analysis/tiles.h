@@ -16,7 +16,7 @@ struct tiles {
     size_t rows, row_bytes;
     size_t varying;                /* how many planes a tile has */
     uint8_t planes[MAX_ROW_BYTES]; /* their numbers, and then those of the others */
-    char values[MAX_ROW_BYTES];    /* of the others, by number */
+    uint8_t values[MAX_ROW_BYTES]; /* of the others, by number */
     char data[];
 };
 
