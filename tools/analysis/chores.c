@@ -12,9 +12,13 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work, has_result;
     GQueue queue;
-    unsigned threads;
-} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER,
-          G_QUEUE_INIT, 0};
+    unsigned threads, idle;
+} pool = {PTHREAD_MUTEX_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          PTHREAD_COND_INITIALIZER,
+          G_QUEUE_INIT,
+          0,
+          0};
 
 /* Such a thread takes on no other chore while it waits: that one might wait for this one's. */
 static _Thread_local bool is_in_chore;
@@ -65,10 +69,13 @@ static void run(struct chore *chore)
 
 static void run_next_or_wait(pthread_cond_t *change)
 {
-    if (pool.queue.head && !is_in_chore)
+    if (pool.queue.head && !is_in_chore) {
         run(pool.queue.head->data);
-    else
-        pthread_cond_wait(change, &pool.lock);
+        return;
+    }
+    pool.idle += !is_in_chore;
+    pthread_cond_wait(change, &pool.lock);
+    pool.idle -= !is_in_chore;
 }
 
 static void *serve(void *unused)
@@ -101,6 +108,14 @@ bool chores_are_wanted(void)
     bool are_wanted = pool.queue.length < QUEUED_PER_THREAD * pool.threads;
     pthread_mutex_unlock(&pool.lock);
     return are_wanted;
+}
+
+bool chores_find_idle_core(void)
+{
+    lock_pool();
+    bool is_found = pool.idle > pool.queue.length;
+    pthread_mutex_unlock(&pool.lock);
+    return is_found;
 }
 
 void chore_start(struct chore *chore)

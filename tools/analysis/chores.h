@@ -23,6 +23,9 @@ bool thread_start(pthread_t *thread, void *(*function)(void *data), void *data);
 /* Whether some core is about to run out of work. */
 bool chores_are_wanted(void);
 
+/* Whether some core has run out of it. */
+bool chores_find_idle_core(void);
+
 /* Asks for one more run. A chore's runs come one after another. */
 void chore_start(struct chore *chore);
 

@@ -1,5 +1,9 @@
 #include "analysis/causes/dockets.h"
 
+enum {
+    CACHED_STEPS = 20000
+};
+
 static void hear(struct dockets *dockets, const struct docket *docket, const struct trail *trail)
 {
     for (size_t i = 0; i < docket->count; i++) {
@@ -11,8 +15,9 @@ static void hear(struct dockets *dockets, const struct docket *docket, const str
 static void hear_next(struct chore *chore)
 {
     struct dockets *dockets = (struct dockets *)chore;
-    const struct docket *docket = &dockets->ring[dockets->heard++ % DOCKETS];
+    const struct docket *docket = &dockets->ring[dockets->heard % DOCKETS];
     hear(dockets, docket, &docket->trail);
+    dockets->heard++;
 }
 
 void dockets_init(struct dockets *dockets, struct causes *causes, struct trail *trail)
@@ -62,6 +67,13 @@ void dockets_make_room(struct dockets *dockets)
 
 void dockets_compact_trail(struct dockets *dockets, struct replay *replay)
 {
+    /* Steps that this core's cache holds are worth moving only to a core with nothing to do. */
+    if (dockets->trail->count < CACHED_STEPS && dockets->filed == dockets->heard &&
+        !chores_find_idle_core()) {
+        dockets_settle(dockets);
+        trail_compact(dockets->trail, dockets->trail->steps, replay_visit_tokens, replay);
+        return;
+    }
     await_all_but(dockets, DOCKETS - 1);
     struct docket *docket = &dockets->ring[dockets->filed++ % DOCKETS];
     const struct docket spent = *docket;

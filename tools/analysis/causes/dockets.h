@@ -18,7 +18,7 @@ struct dockets {
     _Alignas(2 * CACHE_LINE_BYTES) struct chore chore;
     struct causes *causes;
     struct comparison comparison;
-    size_t heard;
+    _Atomic size_t heard;
     struct docket ring[DOCKETS];
     /* The rest is the replay's, and in cache lines of its own. */
     _Alignas(2 * CACHE_LINE_BYTES) struct docket open;

@@ -97,7 +97,7 @@ static void copy_stretch(struct compaction *compaction, uint32_t fork)
     compaction->new_tokens[fork] = token;
 }
 
-void trail_compact(struct trail *trail, struct step *spare,
+void trail_compact(struct trail *trail, struct step *into,
                    void (*visit_tokens)(void *holder, struct token_visitor *visitor), void *holder)
 {
     size_t deeds = trail->deeds->len;
@@ -105,7 +105,7 @@ void trail_compact(struct trail *trail, struct step *spare,
     g_autofree uint32_t *new_tokens = g_new(uint32_t, trail->count);
     g_autofree int64_t *sums_ns = g_new0(int64_t, deeds);
     g_autofree uint32_t *met = g_new(uint32_t, deeds);
-    struct step *kept = g_renew(struct step, spare, trail->limit + TRAIL_SPARE_STEPS);
+    g_autofree struct step *kept = g_new(struct step, trail->count);
     struct compaction compaction = {trail->steps, {.steps = kept}, needs, new_tokens, 0, sums_ns,
                                     met};
     needs[0] = FORK;
@@ -118,6 +118,7 @@ void trail_compact(struct trail *trail, struct step *spare,
 
     trail->dropped += trail->count - compaction.new.count;
     trail->count = compaction.new.count;
-    trail->steps = kept;
+    trail->steps = g_renew(struct step, into, trail->limit + TRAIL_SPARE_STEPS);
+    memcpy(trail->steps, kept, trail->count * sizeof *kept);
     set_limit(trail, 4 * (trail->count + compaction.tokens_held) + deeds);
 }

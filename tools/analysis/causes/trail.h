@@ -66,7 +66,7 @@ static inline void visit_token(const struct token_visitor *visitor, uint32_t *to
 }
 
 /* Drops the chains that nobody holds, and between two forks sums the steps of each deed.
- * `visit_tokens` is to visit every token that is held. The old steps stay as they are, and become
- * the caller's; the trail takes `spare`, which may be NULL, in their place. */
-void trail_compact(struct trail *trail, struct step *spare,
+ * `visit_tokens` is to visit every token that is held. The trail takes over `into` for its steps:
+ * its own, or NULL or another allocation, and then the old ones become the caller's, unchanged. */
+void trail_compact(struct trail *trail, struct step *into,
                    void (*visit_tokens)(void *holder, struct token_visitor *visitor), void *holder);
