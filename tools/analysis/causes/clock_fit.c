@@ -1,8 +1,7 @@
 #include "analysis/causes/clock_fit.h"
 
 #include <math.h>
-
-#include "analysis/loading.h"
+#include <string.h>
 
 enum {
     SEARCH_STEPS = 80,
@@ -14,43 +13,54 @@ enum {
 #define MAX_DRIFT 500e-6
 #define LIKELY_DRIFT 250e-6
 
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(((const struct bound *)left)->ns, ((const struct bound *)right)->ns);
-}
-
 static double slope(const struct bound *a, const struct bound *b)
 {
     return (double)(b->delay_ns - a->delay_ns) / (double)(b->ns - a->ns);
 }
 
-static void keep_hull(struct bounds *bounds)
+/* Whether `b` is below the line from `a` to `c`. */
+ALWAYS_INLINE bool is_below(const struct bound *a, const struct bound *b, const struct bound *c)
 {
-    g_array_sort(bounds->points, by_time);
-    struct bound *hull = (struct bound *)bounds->points->data;
-    unsigned kept = 0;
-    for (unsigned i = 0; i < bounds->points->len; i++) {
-        struct bound next = hull[i];
-        if (kept && hull[kept - 1].ns == next.ns && hull[--kept].delay_ns < next.delay_ns)
-            next = hull[kept];
-        while (kept >= 2 &&
-               slope(&hull[kept - 2], &hull[kept - 1]) >= slope(&hull[kept - 1], &next))
-            kept--;
-        hull[kept++] = next;
-    }
-    g_array_set_size(bounds->points, kept);
-    bounds->limit = 2 * kept + 32;
+    return (__int128)(b->delay_ns - a->delay_ns) * (c->ns - b->ns) <
+           (__int128)(c->delay_ns - b->delay_ns) * (b->ns - a->ns);
 }
 
-void bounds_append(struct bounds *bounds, struct bound bound)
+/* How many of the hull come before `ns`: mostly all. */
+static size_t count_before(const struct bound *hull, size_t count, int64_t ns)
 {
-    if (!bounds->points)
-        bounds->points = g_array_new(false, false, sizeof bound);
-    else
-        g_array_append_val(bounds->points, bounds->last);
-    bounds->last = bound;
-    if (bounds->points->len > bounds->limit)
-        keep_hull(bounds);
+    size_t low = 0;
+    for (size_t middle = count - 1; low < count; middle = (low + count) / 2)
+        if (hull[middle].ns < ns)
+            low = middle + 1;
+        else
+            count = middle;
+    return low;
+}
+
+void bounds_settle(struct bounds *bounds)
+{
+    const struct bound new = bounds->last;
+    const size_t count = bounds->hull.count;
+    list_add(&bounds->hull, sizeof new);
+    struct bound *hull = bounds->hull.items;
+    /* It replaces those from `first` to `end`. */
+    size_t first = count_before(hull, count, new.ns);
+    size_t end = first;
+    if (unlikely(end < count)) {
+        if (hull[end].ns == new.ns ? hull[end++].delay_ns < new.delay_ns
+                                   : first > 0 && !is_below(&hull[first - 1], &new, &hull[end])) {
+            bounds->hull.count = count;
+            return;
+        }
+        while (end + 1 < count && !is_below(&new, &hull[end], &hull[end + 1]))
+            end++;
+    }
+    while (first >= 2 && !is_below(&hull[first - 2], &hull[first - 1], &new))
+        first--;
+    if (unlikely(end < count))
+        memmove(hull + first + 1, hull + end, (count - end) * sizeof *hull);
+    hull[first] = new;
+    bounds->hull.count = first + 1 + count - end;
 }
 
 /* What one direction allows the lead at time 0 to be, given the drift: at most this on the way
@@ -64,8 +74,8 @@ static struct limit limit_of(const struct bounds ways[2], int way, double drift)
 {
     const double sign = way ? -1 : 1;
     struct limit limit = {INFINITY, 0};
-    for (size_t i = 0; ways[way].points && i < ways[way].points->len; i++) {
-        const struct bound *bound = &g_array_index(ways[way].points, struct bound, i);
+    for (size_t i = 0; i < ways[way].hull.count; i++) {
+        const struct bound *bound = (const struct bound *)ways[way].hull.items + i;
         double ns = (double)bound->delay_ns - sign * drift * (double)bound->ns;
         if (ns < limit.lead_ns)
             limit = (struct limit){ns, (double)bound->call_ns};
@@ -107,9 +117,9 @@ static double extreme_drift(const struct bounds ways[2], double within, double b
 /* The drift that one direction's tightest bounds trace out, if they span enough of the run. */
 static double traced_drift(const struct bounds ways[2], int way, double run_ns)
 {
-    g_assert(ways[way].points);
-    const struct bound *hull = (const struct bound *)ways[way].points->data;
-    const struct bound *last = hull + ways[way].points->len - 1;
+    g_assert(ways[way].hull.count);
+    const struct bound *hull = ways[way].hull.items;
+    const struct bound *last = hull + ways[way].hull.count - 1;
     int64_t span_ns = last->ns - hull->ns;
     if ((double)span_ns <= run_ns / 4)
         return 0;
@@ -146,16 +156,13 @@ static double distance_ns(const struct fit *fit, double lead_ns, double drift, d
 struct fit clock_fit(struct bounds ways[2], int64_t from_ns, int64_t to_ns, bool presumed_equal)
 {
     for (int way = 0; way < 2; way++)
-        if (ways[way].points) {
-            g_array_append_val(ways[way].points, ways[way].last);
-            keep_hull(&ways[way]);
-        }
+        if (ways[way].added)
+            bounds_settle(&ways[way]);
     bool are_equal =
         presumed_equal && limit_of(ways, 0, 0).lead_ns >= 0 && limit_of(ways, 1, 0).lead_ns <= 0;
     double run_ns = (double)MAX(to_ns - from_ns, 1);
-    if (!ways[0].points || !ways[1].points)
-        return are_equal ? (struct fit){0, 0, INFINITY}
-                         : fit_one_way(ways, !ways[0].points, run_ns);
+    if (!ways[0].added || !ways[1].added)
+        return are_equal ? (struct fit){0, 0, INFINITY} : fit_one_way(ways, !ways[0].added, run_ns);
 
     double best = roomiest_drift(ways);
     double overlap_ns = -room_ns(ways, best);

@@ -1,11 +1,7 @@
 /* How far one host's clock is ahead of another's, as a line over time, from bounds on that lead. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-#include "base/compiler.h"
+#include "analysis/causes/containers.h"
 
 /* Something left one host and came to the other `delay_ns` later, as their two clocks have it. */
 struct bound {
@@ -16,12 +12,13 @@ struct bound {
 
 /* The bounds of one direction that can matter: their lower hull. Start it zeroed. */
 struct bounds {
-    struct bound last; /* once there are `points`; it joins them when its grain is over */
-    GArray *points;    /* struct bound */
-    unsigned limit;
+    uint64_t added;
+    struct bound last; /* it joins the hull when its grain is over */
+    struct list hull;  /* struct bound, by time */
 };
 
-void bounds_append(struct bounds *bounds, struct bound bound);
+/* Takes `last` into the hull. */
+void bounds_settle(struct bounds *bounds);
 
 enum {
     /* Of the bounds within 2^17 ns, only the tightest is kept: no clock drifts far in that time. */
@@ -30,8 +27,11 @@ enum {
 
 ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
 {
-    if (unlikely(!bounds->points || (bounds->last.ns ^ bound.ns) >> GRAIN_BITS)) {
-        bounds_append(bounds, bound);
+    if (unlikely(!bounds->added++)) {
+        bounds->last = bound;
+    } else if ((bounds->last.ns ^ bound.ns) >> GRAIN_BITS) {
+        bounds_settle(bounds);
+        bounds->last = bound;
         return;
     }
     /* With no branch, which would often be mispredicted. */

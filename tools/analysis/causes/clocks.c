@@ -20,7 +20,6 @@ enum {
 struct pair {
     struct link link; /* by its hosts, the lower first */
     struct bounds ways[2];
-    uint64_t bounds; /* that were ever added */
     struct fit fit;
 };
 
@@ -49,7 +48,8 @@ struct alignment {
     struct map pairs;
     struct pair *last_pair;
     uint64_t collectives;
-    GArray *present; /* uint32_t: the hosts of the collective at hand */
+    uint32_t present_count;
+    uint32_t *present; /* the hosts of the collective at hand */
 };
 
 static struct host_clock *clock_at(const struct clocks *clocks, size_t host)
@@ -75,7 +75,6 @@ ALWAYS_INLINE void add_bound(struct alignment *alignment, uint32_t from, int64_t
             map_obtain(&alignment->pairs, pair_key(from, to), sizeof *pair);
     bounds_add(&pair->ways[from > to], (struct bound){from < to ? sent_ns : left_ns,
                                                       left_ns - sent_ns, left_ns - entered_ns});
-    pair->bounds++;
 }
 
 static void take_message(void *context, const struct message *message)
@@ -90,7 +89,7 @@ static void gather_hosts(struct alignment *alignment, const struct attendance *m
                          size_t count)
 {
     alignment->collectives++;
-    g_array_set_size(alignment->present, 0);
+    alignment->present_count = 0;
     for (const struct attendance *member = members; member < members + count; member++) {
         uint32_t index = alignment->clocks->of_rank[member->rank];
         struct host *host = &alignment->hosts[index];
@@ -98,7 +97,7 @@ static void gather_hosts(struct alignment *alignment, const struct attendance *m
             host->collective = alignment->collectives;
             host->gave_ns = host->entered_ns = INT64_MIN;
             host->took_ns = INT64_MAX;
-            g_array_append_val(alignment->present, index);
+            alignment->present[alignment->present_count++] = index;
         }
         if (member->gives)
             host->gave_ns = MAX(host->gave_ns, member->entered_ns);
@@ -122,11 +121,11 @@ static void take_collective(void *context, const struct attendance *members, siz
 {
     struct alignment *alignment = context;
     gather_hosts(alignment, members, count);
-    const uint32_t *present = (const uint32_t *)alignment->present->data;
+    const uint32_t *present = alignment->present;
     uint32_t hub = UINT32_MAX;
     uint32_t last = present[0];
     int64_t shortest_ns = INT64_MAX;
-    for (size_t i = 0; i < alignment->present->len; i++) {
+    for (size_t i = 0; i < alignment->present_count; i++) {
         const struct host *host = &alignment->hosts[present[i]];
         if (host->gave_ns == INT64_MIN || host->took_ns == INT64_MAX)
             continue;
@@ -136,7 +135,7 @@ static void take_collective(void *context, const struct attendance *members, siz
             last = present[i];
         }
     }
-    for (size_t i = 0; hub != UINT32_MAX && i < alignment->present->len; i++) {
+    for (size_t i = 0; hub != UINT32_MAX && i < alignment->present_count; i++) {
         tie(alignment, hub, present[i]);
         tie(alignment, present[i], hub);
         if (last != hub && present[i] != hub &&
@@ -158,8 +157,9 @@ static void fit_pairs(struct alignment *alignment, const GPtrArray *pairs)
                               first->rank->process.boot_id == second->rank->process.boot_id);
         g_ptr_array_add(first->pairs, pair);
         g_ptr_array_add(second->pairs, pair);
-        clock_at(alignment->clocks, pair->link.key.high)->bounds += pair->bounds;
-        clock_at(alignment->clocks, pair->link.key.low)->bounds += pair->bounds;
+        uint64_t bounds = pair->ways[0].added + pair->ways[1].added;
+        clock_at(alignment->clocks, pair->link.key.high)->bounds += bounds;
+        clock_at(alignment->clocks, pair->link.key.low)->bounds += bounds;
     }
 }
 
@@ -213,8 +213,8 @@ static double violation_ns(const struct alignment *alignment, const struct pair 
     const struct host *from = &alignment->hosts[giver];
     const struct host *to = &alignment->hosts[*taker];
     double worst_ns = -INFINITY;
-    for (size_t i = 0; pair->ways[way].points && i < pair->ways[way].points->len; i++) {
-        const struct bound *bound = &g_array_index(pair->ways[way].points, struct bound, i);
+    for (size_t i = 0; i < pair->ways[way].hull.count; i++) {
+        const struct bound *bound = (const struct bound *)pair->ways[way].hull.items + i;
         double sent_ns = (double)(way ? bound->ns - bound->delay_ns : bound->ns);
         double delay_ns = (double)bound->delay_ns;
         worst_ns = fmax(worst_ns, (from->drift - to->drift) * sent_ns - (1 + to->drift) * delay_ns);
@@ -269,8 +269,8 @@ static void solve(struct alignment *alignment)
 static void free_pair(void *object)
 {
     struct pair *pair = object;
-    g_clear_pointer(&pair->ways[0].points, g_array_unref);
-    g_clear_pointer(&pair->ways[1].points, g_array_unref);
+    g_free(pair->ways[0].hull.items);
+    g_free(pair->ways[1].hull.items);
     g_free(pair);
 }
 
@@ -278,7 +278,7 @@ static bool align(struct clocks *clocks, struct trace *trace, const struct profi
                   const struct communicators *communicators)
 {
     g_autofree struct host *hosts = g_new0(struct host, clocks->hosts->len);
-    g_autoptr(GArray) present = g_array_new(false, false, sizeof(uint32_t));
+    g_autofree uint32_t *present = g_new(uint32_t, clocks->hosts->len);
     struct alignment alignment = {clocks, hosts, clocks->hosts->len, .present = present};
     for (size_t i = 0; i < profile->ranks->len; i++) {
         const struct rank_profile *rank = profile_rank(profile, i);

@@ -12,8 +12,8 @@ struct instance {
     uint32_t entered, left;
     uint32_t root_rank; /* NO_RANK until it has entered */
     struct moment last, root;
-    GArray *attendances; /* these two stay with the object when it is reused */
-    GArray *sleepers;
+    struct list attendances; /* these two keep their memory when the object is reused */
+    struct list sleepers;
 };
 
 struct team *team_join(struct replay *replay, struct key key, uint32_t size)
@@ -27,15 +27,11 @@ struct team *team_join(struct replay *replay, struct key key, uint32_t size)
 
 static void retire(struct replay *replay, struct instance *instance)
 {
-    GArray *attendances = instance->attendances;
-    if (replay->observer.collective && attendances && attendances->len &&
-        !instance->team->is_spoilt)
-        replay->observer.collective(replay->observer.context, (const void *)attendances->data,
-                                    attendances->len);
-    if (attendances)
-        g_array_set_size(attendances, 0);
-    if (instance->sleepers)
-        g_array_set_size(instance->sleepers, 0);
+    const struct list *attendances = &instance->attendances;
+    if (attendances->count && !instance->team->is_spoilt)
+        replay->observer.collective(replay->observer.context, attendances->items,
+                                    attendances->count);
+    instance->attendances.count = instance->sleepers.count = 0;
     pool_give(&replay->instance_pool, instance);
 }
 
@@ -90,10 +86,10 @@ static enum role_kind flow_in(const struct instance *instance, enum role_kind fl
 
 static void wake_sleepers(struct replay *replay, struct instance *instance)
 {
-    for (size_t i = 0; i < instance->sleepers->len; i++)
-        player_wake(replay, &replay->players[g_array_index(instance->sleepers, uint32_t, i)],
-                    instance);
-    g_array_set_size(instance->sleepers, 0);
+    struct player *const *sleepers = instance->sleepers.items;
+    for (size_t i = 0; i < instance->sleepers.count; i++)
+        player_wake(replay, sleepers[i], instance);
+    instance->sleepers.count = 0;
 }
 
 static bool is_root(const struct player *player, const struct enter_cue *cue)
@@ -124,7 +120,7 @@ struct instance *collective_enter(struct replay *replay, struct player *player,
         instance->root = start;
     }
     team->complete += ++instance->entered == team->size && !team->is_spoilt;
-    if (unlikely(instance->sleepers) && instance->entered == team->traced)
+    if (instance->entered == team->traced)
         wake_sleepers(replay, instance);
     return instance;
 }
@@ -141,9 +137,7 @@ enum readiness collective_readiness(const struct replay *replay, const struct in
 
 void collective_sleep(struct player *player, struct instance *instance)
 {
-    if (!instance->sleepers)
-        instance->sleepers = g_array_new(false, false, sizeof(uint32_t));
-    g_array_append_val(instance->sleepers, player->index);
+    LIST_ADD(&instance->sleepers, struct player *, player);
     player->sleeps_on = instance;
 }
 
@@ -165,16 +159,11 @@ static const struct moment *find_cause(const struct player *player, const struct
 static void note_attendance(const struct player *player, struct instance *instance,
                             enum role_kind flow, int64_t entered_ns)
 {
-    if (!instance->attendances)
-        instance->attendances = g_array_new(false, false, sizeof(struct attendance));
-    struct attendance attendance = {
-        .rank = player->index,
-        .gives = flow != ROLE_FROM_ROOT || instance->root_rank == player->index,
-        .takes = flow != ROLE_TO_ROOT || instance->root_rank == player->index,
-        .entered_ns = entered_ns,
-        .left_ns = player->end_ns,
-    };
-    g_array_append_val(instance->attendances, attendance);
+    bool is_own_root = instance->root_rank == player->index;
+    LIST_ADD(&instance->attendances, struct attendance, .rank = player->index,
+             .gives = flow != ROLE_FROM_ROOT || is_own_root,
+             .takes = flow != ROLE_TO_ROOT || is_own_root, .entered_ns = entered_ns,
+             .left_ns = player->end_ns);
 }
 
 void collective_finish(struct replay *replay, struct player *player, struct instance *instance,
@@ -233,8 +222,8 @@ static void free_lists(void *object, void *unused)
 {
     (void)unused;
     struct instance *instance = object;
-    g_clear_pointer(&instance->attendances, g_array_unref);
-    g_clear_pointer(&instance->sleepers, g_array_unref);
+    g_free(instance->attendances.items);
+    g_free(instance->sleepers.items);
 }
 
 void collectives_free(struct replay *replay)
