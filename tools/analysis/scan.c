@@ -7,9 +7,9 @@
 #include "common/progress.h"
 #include "spool/shuffle.h"
 
-/* Rows are handed over in pieces that stay in the first-level cache. */
 enum {
-    PIECE_BYTES = 16384
+    PIECE_BYTES = 16384, /* rows are handed over in pieces that stay in the first-level cache */
+    SMALL_ROWS = 2048,
 };
 
 struct visit {
@@ -87,7 +87,7 @@ static void open_rank(struct scan *scan, int rank)
     bool is_large = false;
     for (int table = 0; table < EVENT_TABLE_COUNT && !scan->selection->without_events; table++) {
         scan->batches += group_batches(scan->group, table);
-        is_large |= group_batches(scan->group, table) > 1;
+        is_large |= group_rows(scan->group, table) > SMALL_ROWS;
     }
     want_helpers(scan, is_large);
 }

@@ -142,6 +142,13 @@ static bool is_stashed(const struct group *group, enum table_id table)
     return group->stashed && group->stashed->is_whole[table];
 }
 
+static struct dataset stashed_dataset(const GArray *batches)
+{
+    const struct batch *all = (const struct batch *)batches->data;
+    size_t last = batches->len - 1;
+    return (struct dataset){-1, last * all->rows + all[last].rows, .batch_rows = all->rows};
+}
+
 static struct group *open_group(struct trace *trace, int rank, unsigned tables)
 {
     h5_take_errors();
@@ -150,7 +157,9 @@ static struct group *open_group(struct trace *trace, int rank, unsigned tables)
     bool ok = list_tables(group);
     for (int table = 0; table < EVENT_TABLE_COUNT; table++) {
         group->events[table] = NO_DATASET;
-        if (ok && tables >> table & 1 && !is_stashed(group, table))
+        if (is_stashed(group, table))
+            group->events[table] = stashed_dataset(group->stashed->batches[table]);
+        else if (ok && tables >> table & 1)
             ok = open_dataset(group, table, &group->events[table]);
     }
     if (ok)
@@ -189,6 +198,11 @@ static bool read_rows(const struct dataset *dataset, enum table_id table, hsize_
 
 bool group_read(struct group *group, enum table_id table, struct definitions *definitions)
 {
+    const GArray *kept = group->stashed ? group->stashed->definitions[table] : NULL;
+    for (size_t i = 0; kept && i < kept->len; i++)
+        definitions_put(definitions, table, i, kept->data + i * schema[table].row_bytes);
+    if (kept)
+        return true;
     struct dataset dataset;
     h5_take_errors();
     bool ok = open_dataset(group, table, &dataset);
@@ -196,6 +210,8 @@ bool group_read(struct group *group, enum table_id table, struct definitions *de
     g_autofree char *rows = ok ? g_malloc0_n(dataset.rows, row_bytes) : NULL;
     if (rows && !read_rows(&dataset, table, 0, dataset.rows, rows))
         ok = damaged(group, table, h5_error());
+    if (ok && rows && group->stashed)
+        stash_offer_rows(group->trace->stash, group->stashed, table, rows, dataset.rows);
     for (size_t i = 0; ok && i < dataset.rows; i++) {
         const char *row = rows + i * row_bytes;
         definitions_put(definitions, table, i, row);
@@ -207,12 +223,26 @@ bool group_read(struct group *group, enum table_id table, struct definitions *de
     return ok;
 }
 
+bool group_read_ahead(struct group *group, enum table_id table)
+{
+    if (!group->stashed || !group->has_table[table])
+        return true;
+    struct definitions unused;
+    definitions_init(&unused);
+    bool ok = group_read(group, table, &unused);
+    definitions_destroy(&unused);
+    return ok;
+}
+
+size_t group_rows(const struct group *group, enum table_id table)
+{
+    return group->events[table].rows;
+}
+
 size_t group_batches(const struct group *group, enum table_id table)
 {
     const struct dataset *dataset = &group->events[table];
-    return is_stashed(group, table)
-               ? group->stashed->batches[table]->len
-               : (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
+    return (dataset->rows + dataset->batch_rows - 1) / dataset->batch_rows;
 }
 
 static void *make_room(struct batch *batch, size_t bytes)

@@ -9,6 +9,7 @@ struct stashed_rank {
     bool has_table[TABLE_COUNT];
     GArray *batches[EVENT_TABLE_COUNT]; /* struct batch, from the first; NULL for none */
     bool is_whole[EVENT_TABLE_COUNT];
+    GArray *definitions[TABLE_COUNT]; /* NULL for those that are not kept */
     size_t bytes;
 };
 
@@ -26,3 +27,7 @@ void stash_offer(struct stash *stash, struct stashed_rank *rank, enum table_id t
 /* Of a table that is whole. */
 void stash_fetch(const struct stashed_rank *rank, enum table_id table, size_t index,
                  struct batch *batch);
+
+/* Keeps a copy of the rows of a definition table, if they fit. */
+void stash_offer_rows(struct stash *stash, struct stashed_rank *rank, enum table_id table,
+                      const char *rows, size_t count);

@@ -66,6 +66,10 @@ void group_close(struct group *group);
 /* Adds a table's rows, if any, to `definitions`. */
 bool group_read(struct group *group, enum table_id table, struct definitions *definitions);
 
+/* For a later group_read, if the trace expects rereading. */
+bool group_read_ahead(struct group *group, enum table_id table);
+
+size_t group_rows(const struct group *group, enum table_id table);
 /* How many batches an event table is read in. */
 size_t group_batches(const struct group *group, enum table_id table);
 
