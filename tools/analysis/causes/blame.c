@@ -16,6 +16,7 @@ struct excess {
     int64_t ns;
     int64_t votes_ns;
     struct deed deed; /* its rank is the late chain's that spent most on it, by a weighted vote */
+    uint64_t number;  /* of the comparison that it belongs to */
 };
 
 ALWAYS_INLINE void add_wait(struct causes *causes, const struct trail *trail,
@@ -38,16 +39,15 @@ ALWAYS_INLINE void add_wait(struct causes *causes, const struct trail *trail,
     rank_set_add(&sum->waiters, causes->ranks[waiter.rank].world_rank);
 }
 
-/* A position that is stale points past `count`, or at another activity. */
-ALWAYS_INLINE struct excess *excess_of(struct comparison comparison, uint32_t *count,
+ALWAYS_INLINE struct excess *excess_of(struct comparison comparison, struct excess ***end,
                                        uint32_t activity)
 {
-    uint32_t at = comparison.positions[activity];
-    if (at >= *count || comparison.excesses[at].deed.activity != activity) {
-        at = comparison.positions[activity] = (*count)++;
-        comparison.excesses[at] = (struct excess){.deed.activity = activity};
+    struct excess *excess = &comparison.excesses[activity];
+    if (excess->number != comparison.number) {
+        *excess = (struct excess){.deed.activity = activity, .number = comparison.number};
+        *(*end)++ = excess;
     }
-    return &comparison.excesses[at];
+    return excess;
 }
 
 static void vote(struct excess *excess, uint32_t rank, int64_t ns)
@@ -59,36 +59,37 @@ static void vote(struct excess *excess, uint32_t rank, int64_t ns)
     }
 }
 
-/* Walks both chains back, level in time, until they meet. Returns how many activities it met. */
-static uint32_t compare(const struct trail *trail, struct comparison *comparison,
-                        const struct charge *charge)
+/* Walks both chains back, level in time, until they meet. Returns the end of `met`. */
+static struct excess **compare(const struct trail *trail, struct comparison *comparison,
+                               const struct charge *charge)
 {
     const struct wait *wait = &charge->wait;
+    comparison->number++;
     const struct comparison own = *comparison;
     const struct step *steps = trail->steps;
     const struct deed *deeds = (const struct deed *)trail->deeds->data;
     uint64_t allowance = ALLOWANCE_STEPS + ALLOWANCE_PER_STEP * charge->steps - own.taken;
     const uint64_t allowed = FREE_STEPS + MIN(allowance, MAX_STEPS);
     uint64_t left = allowed;
-    uint32_t count = 0;
+    struct excess **end = own.met;
     uint32_t late = wait->until.token;
     uint32_t early = wait->from.token;
     for (int64_t lead_ns = wait->until.ns - wait->from.ns; late != early && left > 0; left--)
         if (lead_ns >= 0 ? late : !early) {
             const struct step step = steps[late];
-            struct excess *excess = excess_of(own, &count, deeds[step.deed].activity);
+            struct excess *excess = excess_of(own, &end, deeds[step.deed].activity);
             excess->ns += step.ns;
             vote(excess, deeds[step.deed].rank, step.ns);
             lead_ns -= step.ns;
             late = step.before;
         } else {
             const struct step step = steps[early];
-            excess_of(own, &count, deeds[step.deed].activity)->ns -= step.ns;
+            excess_of(own, &end, deeds[step.deed].activity)->ns -= step.ns;
             lead_ns += step.ns;
             early = step.before;
         }
     comparison->taken += MIN(allowance, allowed - left);
-    return count;
+    return end;
 }
 
 static void make_room(struct comparison *comparison, size_t activities)
@@ -96,9 +97,9 @@ static void make_room(struct comparison *comparison, size_t activities)
     if (activities <= comparison->capacity)
         return;
     comparison->capacity = 2 * activities;
-    g_free(comparison->positions);
-    comparison->positions = g_new0(uint32_t, comparison->capacity);
-    comparison->excesses = g_renew(struct excess, comparison->excesses, comparison->capacity);
+    g_free(comparison->excesses);
+    comparison->excesses = g_new0(struct excess, comparison->capacity);
+    comparison->met = g_renew(struct excess *, comparison->met, comparison->capacity);
 }
 
 /* Returns the main cause, and takes the others' shares off `ns`. */
@@ -107,28 +108,28 @@ NOINLINE static struct deed share_out(struct causes *causes, const struct trail 
                                       struct deed main, int64_t *ns)
 {
     make_room(comparison, causes->activities.all->len);
-    const struct excess *first = comparison->excesses;
-    const struct excess *end = first + compare(trail, comparison, charge);
+    struct excess **first = comparison->met;
+    struct excess **end = compare(trail, comparison, charge);
     int64_t largest_ns = 0;
     int64_t second_ns = 0;
-    for (const struct excess *excess = first; excess < end; excess++)
-        if (excess->ns > second_ns) {
-            second_ns = MIN(excess->ns, largest_ns);
-            main = excess->ns > largest_ns ? excess->deed : main;
-            largest_ns = MAX(excess->ns, largest_ns);
+    for (struct excess **met = first; met < end; met++)
+        if ((*met)->ns > second_ns) {
+            second_ns = MIN((*met)->ns, largest_ns);
+            main = (*met)->ns > largest_ns ? (*met)->deed : main;
+            largest_ns = MAX((*met)->ns, largest_ns);
         }
     const int64_t noise_ns = largest_ns / NOISE_DIVISOR;
     if (second_ns <= noise_ns)
         return main;
     double total_ns = 0;
-    for (const struct excess *excess = first; excess < end; excess++)
-        total_ns += excess->ns > noise_ns ? (double)excess->ns : 0;
+    for (struct excess **met = first; met < end; met++)
+        total_ns += (*met)->ns > noise_ns ? (double)(*met)->ns : 0;
     const double whole_ns = (double)*ns;
-    for (const struct excess *excess = first; excess < end; excess++) {
-        if (excess->ns <= noise_ns || excess->deed.activity == main.activity)
+    for (struct excess **met = first; met < end; met++) {
+        if ((*met)->ns <= noise_ns || (*met)->deed.activity == main.activity)
             continue;
-        int64_t share_ns = (int64_t)(whole_ns * ((double)excess->ns / total_ns));
-        add_wait(causes, trail, &charge->wait, excess->deed, share_ns);
+        int64_t share_ns = (int64_t)(whole_ns * ((double)(*met)->ns / total_ns));
+        add_wait(causes, trail, &charge->wait, (*met)->deed, share_ns);
         *ns -= share_ns;
     }
     return main;

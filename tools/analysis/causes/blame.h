@@ -8,8 +8,9 @@
 
 /* Start it zeroed, and free the two arrays. */
 struct comparison {
-    struct excess *excesses;
-    uint32_t *positions; /* among those, by activity */
+    struct excess *excesses; /* by activity */
+    struct excess **met;
+    uint64_t number;
     size_t capacity;
     uint64_t taken; /* steps, of its allowance */
 };

@@ -22,7 +22,9 @@ void bounds_settle(struct bounds *bounds);
 
 enum {
     /* Of the bounds within 2^17 ns, only the tightest is kept: no clock drifts far in that time. */
-    GRAIN_BITS = 17
+    GRAIN_BITS = 17,
+    /* Nor does any gain a nanosecond in 2^10, so a bound that is looser by that never counts. */
+    DRIFT_BITS = 10,
 };
 
 ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
@@ -30,6 +32,9 @@ ALWAYS_INLINE void bounds_add(struct bounds *bounds, struct bound bound)
     if (unlikely(!bounds->added++)) {
         bounds->last = bound;
     } else if ((bounds->last.ns ^ bound.ns) >> GRAIN_BITS) {
+        int64_t reach_ns = ABS(bound.ns - bounds->last.ns) >> DRIFT_BITS;
+        if (bound.delay_ns - bounds->last.delay_ns > reach_ns)
+            return;
         bounds_settle(bounds);
         bounds->last = bound;
         return;

@@ -33,7 +33,7 @@ void dockets_destroy(struct dockets *dockets)
     }
     g_free(dockets->open.charges);
     g_free(dockets->comparison.excesses);
-    g_free(dockets->comparison.positions);
+    g_free(dockets->comparison.met);
 }
 
 static void await_all_but(struct dockets *dockets, size_t count)
