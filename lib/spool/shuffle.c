@@ -1,5 +1,6 @@
 #include "spool/shuffle.h"
 
+#include <stdbool.h>
 #include <string.h>
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -67,15 +68,18 @@ void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t
 #ifdef __x86_64__
 #define WITH_AVX2 __attribute__((target("avx2")))
 
-/* From 8 pairs of planes, 16 apart, to 8 bytes of two rows in each half of each vector. */
-WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *const *planes, size_t row)
+/* From 8 planes to 8 bytes of two rows in each half of each vector. The upper halves are of the
+ * planes 16 further on if `is_wide`, and else of the rows 16 further on. */
+WITH_AVX2 ALWAYS_INLINE void zip_planes(__m256i to[8], const char *const *planes, size_t row,
+                                        bool is_wide)
 {
     __m256i lines[8];
     __m256i zipped[8];
 #pragma GCC unroll 8
     for (size_t i = 0; i < 8; i++)
-        lines[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(planes[i + 16] + row)),
-                                    _mm_loadu_si128((const void *)(planes[i] + row)));
+        lines[i] = is_wide ? _mm256_set_m128i(_mm_loadu_si128((const void *)(planes[i + 16] + row)),
+                                              _mm_loadu_si128((const void *)(planes[i] + row)))
+                           : _mm256_loadu_si256((const void *)(planes[i] + row));
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; i++) {
         zipped[2 * i] = _mm256_unpacklo_epi8(lines[i], lines[i + 4]);
@@ -100,12 +104,31 @@ WITH_AVX2 static void unshuffle_wide(char *rows, size_t count, size_t row_bytes,
     for (size_t row = first; row < first + count; row += 16) {
         __m256i low[8];
         __m256i high[8];
-        zip_planes(low, planes, row);
-        zip_planes(high, planes + 8, row);
+        zip_planes(low, planes, row, true);
+        zip_planes(high, planes + 8, row, true);
 #pragma GCC unroll 8
         for (size_t i = 0; i < 8; i++, rows += 2 * row_bytes) {
             _mm256_storeu_si256((void *)rows, _mm256_unpacklo_epi64(low[i], high[i]));
             _mm256_storeu_si256((void *)(rows + row_bytes), _mm256_unpackhi_epi64(low[i], high[i]));
+        }
+    }
+}
+
+/* The first 16 bytes of `count` rows, a multiple of 32. */
+WITH_AVX2 static void unshuffle_narrow(char *rows, size_t count, size_t row_bytes,
+                                       const char *const *planes, size_t first)
+{
+    for (size_t row = first; row < first + count; row += 32, rows += 16 * row_bytes) {
+        __m256i low[8];
+        __m256i high[8];
+        zip_planes(low, planes, row, false);
+        zip_planes(high, planes + 8, row, false);
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 16; i++, rows += row_bytes) {
+            __m256i two = i % 2 ? _mm256_unpackhi_epi64(low[i / 2], high[i / 2])
+                                : _mm256_unpacklo_epi64(low[i / 2], high[i / 2]);
+            _mm_storeu_si128((void *)rows, _mm256_castsi256_si128(two));
+            _mm_storeu_si128((void *)(rows + 16 * row_bytes), _mm256_extracti128_si256(two, 1));
         }
     }
 }
@@ -115,12 +138,18 @@ void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes,
                const char *const *planes, size_t first)
 {
     size_t whole = count / 16 * 16;
-    size_t done_bytes = 0;
+    size_t byte = 0;
 #ifdef __x86_64__
-    for (; done_bytes + 32 <= wanted_bytes && __builtin_cpu_supports("avx2"); done_bytes += 32)
-        unshuffle_wide(rows + done_bytes, whole, row_bytes, planes + done_bytes, first);
+    if (__builtin_cpu_supports("avx2")) {
+        for (; byte + 32 <= wanted_bytes; byte += 32)
+            unshuffle_wide(rows + byte, whole, row_bytes, planes + byte, first);
+        for (; byte < wanted_bytes && whole % 32 == 0; byte += 16) {
+            size_t at = window_start(byte, row_bytes);
+            unshuffle_narrow(rows + at, whole, row_bytes, planes + at, first);
+        }
+    }
 #endif
-    for (size_t byte = done_bytes; byte < wanted_bytes; byte += 16) {
+    for (; byte < wanted_bytes; byte += 16) {
         size_t at = window_start(byte, row_bytes);
         for (size_t row = 0; row < whole; row += 16) {
             bytes16 lines[16];
@@ -131,6 +160,6 @@ void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes,
         }
     }
     for (size_t row = whole; row < count; row++)
-        for (size_t byte = 0; byte < wanted_bytes; byte++)
+        for (byte = 0; byte < wanted_bytes; byte++)
             rows[row * row_bytes + byte] = planes[byte][first + row];
 }
