@@ -13,7 +13,7 @@ static void add_rank(struct causes *causes, const struct report *report, uint32_
                                .clock = clock_of(causes->clocks, index),
                                .report_index = NOT_REPORTED,
                                .world_rank = (uint32_t)rank->process.rank,
-                               .places = g_new0(struct place, rank->nodes->len)};
+                               .places = arena_take(&causes->places, rank->nodes->len * sizeof(struct place), NULL, 0)};
     if (selection_has_rank(&report->selection, rank->process.rank))
         causes->job_indices[sums->report_index = (*reported)++] = index;
     for (uint32_t path = 1; path < rank->nodes->len; path++) {
@@ -128,10 +128,9 @@ void wait_sum_free(void *sum)
 
 void causes_free(struct causes *causes, const struct report *report)
 {
-    for (size_t i = 0; i < causes->rank_count; i++) {
-        g_free(causes->ranks[i].places);
+    for (size_t i = 0; i < causes->rank_count; i++)
         map_destroy(&causes->ranks[i].usages, g_free);
-    }
+    arena_destroy(&causes->places);
     for (size_t i = 0; causes->sizes && i < causes->job->entries->len; i++)
         g_free(causes->sizes[i]);
     map_destroy(&causes->waits, wait_sum_free);

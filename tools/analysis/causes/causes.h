@@ -73,6 +73,7 @@ struct causes {
     struct sites *sites;
     struct activities activities;
     struct rank_sums *ranks;
+    struct arena places; /* theirs */
     size_t rank_count, host_count;
     uint32_t *job_indices; /* by index in the report's profile */
     bool has_mpi, has_gpus, has_nccl;
