@@ -10,6 +10,7 @@ enum {
     /* How far a rank runs ahead unasked, which bounds the messages in flight. */
     TURN_POSTS = 256,
     PREFETCHED_BYTES = 256,
+    PREFETCHED_TURNS = 5, /* ahead for a player, and half as far for what it points to */
     /* The blocks of all scripts are to fit a cache, and each to be worth handing over. */
     SHARED_BLOCK_BYTES = 8 << 20,
     MIN_BLOCK_BYTES = 32 << 10,
@@ -155,10 +156,12 @@ static struct player *call_next(struct replay *replay, struct heap *schedule,
 /* With many ranks, each has left the cache by the time that its turn comes round. */
 static void prefetch_next_players(const struct replay *replay)
 {
-    if (replay->woken_end - replay->first_woken < 2)
+    if (replay->woken_end - replay->first_woken <= PREFETCHED_TURNS)
         return;
-    const struct player *next = replay->woken[replay->first_woken & replay->woken_mask];
-    const char *later = (const char *)replay->woken[(replay->first_woken + 1) & replay->woken_mask];
+    const struct player *next =
+        replay->woken[(replay->first_woken + PREFETCHED_TURNS / 2) & replay->woken_mask];
+    const char *later =
+        (const char *)replay->woken[(replay->first_woken + PREFETCHED_TURNS) & replay->woken_mask];
     for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES) {
         __builtin_prefetch(next->cue + at);
         __builtin_prefetch(later + at);
