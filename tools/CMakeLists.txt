@@ -3,9 +3,10 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JSON REQUIRED IMPORTED_TARGET json-c)
 
 add_library(kprof_tools STATIC
-  store/convert.c store/definitions.c store/drafts.c store/group.c store/h5.c store/journal_reader.c
-  store/label.c store/newest.c store/parts.c store/publish.c store/records.c store/recovery.c
-  store/runs.c store/snapshot.c store/stamp.c store/stops.c store/stash.c store/trace.c)
+  store/batch.c store/convert.c store/definitions.c store/drafts.c store/group.c store/h5.c
+  store/journal_reader.c store/label.c store/newest.c store/parts.c store/publish.c store/records.c
+  store/recovery.c store/runs.c store/snapshot.c store/stamp.c store/stash.c store/stops.c
+  store/tiles.c store/trace.c)
 target_include_directories(kprof_tools PUBLIC .)
 # HDF5's first, since another library's prefix may hold the headers of another HDF5.
 target_include_directories(kprof_tools SYSTEM PRIVATE ${KPROF_HDF5_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})

@@ -10,10 +10,3 @@ void shuffle(char *planes, size_t stride, const char *rows, size_t count, size_t
  * each row are sure to be written. */
 void unshuffle(char *rows, size_t count, size_t row_bytes, size_t wanted_bytes,
                const char *const *planes, size_t first);
-
-/* Lists `count` planes that start `stride` bytes apart. */
-static inline void list_planes(const char **planes, size_t count, const void *data, size_t stride)
-{
-    for (size_t i = 0; i < count; i++)
-        planes[i] = (const char *)data + i * stride;
-}

@@ -31,7 +31,8 @@ TEST(shuffle_is_a_transposition_at_any_width_and_length)
         for (size_t i = 0; i < count * width; i++)
             assert_int_equal(planes[i % width * stride + i / width], rows[i]);
         const char *list[96];
-        list_planes(list, width, planes, stride);
+        for (size_t i = 0; i < width; i++)
+            list[i] = planes + i * stride;
         size_t first = round % 2 ? random_below(count) : 0;
         unshuffle(back, count - first, width, width, list, first);
         assert_memory_equal(back, rows + first * width, (count - first) * width);

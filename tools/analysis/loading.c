@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "spool/shuffle.h"
-
 enum {
     MAX_STARTED = 192
 };
@@ -34,15 +32,13 @@ static void sort_items(struct ordering by, struct item *items, size_t count, str
         }
 }
 
-static void sort_planes(const struct loading *loading, char *planes)
+static void sort_planes(const struct loading *loading, struct planes *planes)
 {
     const struct batch *batch = &loading->batch;
     const size_t row_bytes = batch->row_bytes;
     g_autofree char *rows = g_malloc_n(batch->rows, row_bytes);
     g_autofree struct item *items = g_new(struct item, 2 * batch->rows);
-    const char *list[MAX_ROW_BYTES];
-    list_planes(list, row_bytes, planes, batch->stride);
-    unshuffle(rows, batch->rows, row_bytes, row_bytes, list, 0);
+    planes_get(planes, 0, batch->rows, row_bytes, rows);
     bool is_in_order = true;
     for (size_t i = 0; i < batch->rows; i++) {
         const struct event *row = (const struct event *)(rows + i * row_bytes);
@@ -58,24 +54,23 @@ static void sort_planes(const struct loading *loading, char *planes)
         size_t count = MIN(TILE_ROWS, batch->rows - first);
         for (size_t i = 0; i < count; i++)
             memcpy(sorted + i * row_bytes, items[first + i].row, row_bytes);
-        shuffle(planes + first, batch->stride, sorted, count, row_bytes);
+        planes_put(planes, first, count, sorted);
     }
 }
 
 static void load(struct chore *chore)
 {
     /* Kept, so that it stays in this core's cache. */
-    static _Thread_local GByteArray *planes;
-    planes = planes ? planes : g_byte_array_new();
+    static _Thread_local struct planes planes;
     struct loading *loading = (struct loading *)chore;
     const struct batch *batch = &loading->batch;
-    loading->damage = batch_decode(batch, planes);
+    loading->damage = batch_decode(batch, &planes);
     g_free(batch->stored);
     if (loading->damage)
         return;
     if (!loading->is_in_order)
-        sort_planes(loading, (char *)planes->data);
-    loading->tiles = tiles_new((char *)planes->data, batch->stride, batch->rows, batch->row_bytes);
+        sort_planes(loading, &planes);
+    loading->tiles = tiles_new(&planes);
 }
 
 static _Atomic unsigned started;

@@ -3,8 +3,8 @@
 
 #include "analysis/chores.h"
 #include "analysis/profile.h"
-#include "analysis/tiles.h"
 #include "common/compare.h"
+#include "store/tiles.h"
 
 /* Starts and lengths are held within this, so that no sum or difference of a few overflows. */
 #define TIME_LIMIT_NS (INT64_C(1) << 59)

@@ -3,9 +3,7 @@
 #include <pthread.h>
 
 #include "analysis/chores.h"
-#include "analysis/tiles.h"
 #include "common/progress.h"
-#include "spool/shuffle.h"
 
 enum {
     PIECE_BYTES = 16384, /* rows are handed over in pieces that stay in the first-level cache */
@@ -154,18 +152,16 @@ static bool take_batch(struct worker *worker, const char *damage)
     return has_batch;
 }
 
-static const char *visit_batch(struct worker *worker, GByteArray *planes)
+static const char *visit_batch(struct worker *worker, struct planes *planes)
 {
     const struct visitor *visitor = worker->scan->visitor;
     const struct batch *batch = &worker->batch;
     const char *damage = batch_decode(batch, planes);
-    const char *list[MAX_ROW_BYTES];
-    list_planes(list, batch->row_bytes, planes->data, batch->stride);
     _Alignas(64) char rows[PIECE_BYTES];
     size_t piece = PIECE_BYTES / batch->row_bytes / 64 * 64;
     for (size_t first = 0; !damage && first < batch->rows; first += piece) {
         size_t count = MIN(piece, batch->rows - first);
-        unshuffle(rows, count, batch->row_bytes, visitor->wanted_bytes(worker->table), list, first);
+        planes_get(planes, first, count, visitor->wanted_bytes(worker->table), rows);
         damage = visitor->rows(worker->visit->state, worker->index, worker->table,
                                worker->batch_index, rows, count);
     }
@@ -175,9 +171,10 @@ static const char *visit_batch(struct worker *worker, GByteArray *planes)
 static void *work(void *data)
 {
     struct worker *worker = data;
-    g_autoptr(GByteArray) planes = g_byte_array_new();
+    struct planes planes = {0};
     for (const char *damage = NULL; take_batch(worker, damage);)
-        damage = visit_batch(worker, planes);
+        damage = visit_batch(worker, &planes);
+    g_free(planes.data);
     g_free(worker->batch.stored);
     return NULL;
 }

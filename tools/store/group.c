@@ -5,9 +5,7 @@
 
 #include "common/progress.h"
 #include "spool/deflate.h"
-#include "spool/shuffle.h"
 #include "store/h5.h"
-#include "store/inflate.h"
 #include "store/stash.h"
 
 enum {
@@ -297,14 +295,4 @@ bool group_fetch(struct group *group, enum table_id table, size_t index, struct 
         stash_offer(group->trace->stash, group->stashed, table, index, group_batches(group, table),
                     batch);
     return true;
-}
-
-const char *batch_decode(const struct batch *batch, GByteArray *planes)
-{
-    g_byte_array_set_size(planes, (unsigned)(batch->stride * batch->row_bytes));
-    if (!batch->is_deflated)
-        shuffle((char *)planes->data, batch->stride, batch->stored, batch->rows, batch->row_bytes);
-    else if (!inflate_stream(batch->stored, batch->stored_bytes, planes->data, planes->len))
-        return "a chunk does not decompress";
-    return NULL;
 }

@@ -1,9 +1,10 @@
 /* Reads run.h5. Failures are reported here, naming the file and the cause. HDF5 may not be safe for
- * threads, so only batch_decode may run beside other calls. */
+ * threads, so make one call at a time. */
 #pragma once
 
 #include <stdbool.h>
 
+#include "store/batch.h"
 #include "store/definitions.h"
 
 enum {
@@ -73,17 +74,4 @@ size_t group_rows(const struct group *group, enum table_id table);
 /* How many batches an event table is read in. */
 size_t group_batches(const struct group *group, enum table_id table);
 
-/* Some rows of an event table, as they were read. Start it zeroed; it may be reused. */
-struct batch {
-    size_t rows;
-    size_t row_bytes;
-    size_t stride;    /* between its planes */
-    bool is_deflated; /* else `stored` holds plain rows */
-    char *stored;     /* for g_free */
-    size_t stored_bytes;
-};
-
 bool group_fetch(struct group *group, enum table_id table, size_t index, struct batch *batch);
-
-/* Puts its planes into `planes`; see spool/shuffle.h. Returns NULL, or how it is damaged. */
-const char *batch_decode(const struct batch *batch, GByteArray *planes);

@@ -9,11 +9,12 @@ static void add_rank(struct causes *causes, const struct report *report, uint32_
 {
     const struct rank_profile *rank = profile_rank(causes->job, index);
     struct rank_sums *sums = &causes->ranks[index];
-    *sums = (struct rank_sums){.rank = rank,
-                               .clock = clock_of(causes->clocks, index),
-                               .report_index = NOT_REPORTED,
-                               .world_rank = (uint32_t)rank->process.rank,
-                               .places = arena_take(&causes->places, rank->nodes->len * sizeof(struct place), NULL, 0)};
+    *sums = (struct rank_sums){
+        .rank = rank,
+        .clock = clock_of(causes->clocks, index),
+        .report_index = NOT_REPORTED,
+        .world_rank = (uint32_t)rank->process.rank,
+        .places = arena_take(&causes->places, rank->nodes->len * sizeof(struct place), NULL, 0)};
     if (selection_has_rank(&report->selection, rank->process.rank))
         causes->job_indices[sums->report_index = (*reported)++] = index;
     for (uint32_t path = 1; path < rank->nodes->len; path++) {

@@ -3,12 +3,12 @@
  * whole rows never leave the first-level cache. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
+#include "store/batch.h"
+
 enum {
-    TILE_ROWS = 128,
-    MAX_ROW_BYTES = 96,
+    TILE_ROWS = 128
 };
 
 /* One allocation, for g_free. */
@@ -20,8 +20,7 @@ struct tiles {
     char data[];
 };
 
-/* From planes that start `stride` bytes apart. */
-struct tiles *tiles_new(const char *planes, size_t stride, size_t rows, size_t row_bytes);
+struct tiles *tiles_new(const struct planes *planes);
 
 /* `first` is a multiple of TILE_ROWS, here and below. */
 struct tiles *tiles_copy(const struct tiles *tiles, size_t first, size_t rows);

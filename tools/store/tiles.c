@@ -1,17 +1,10 @@
-#include "analysis/tiles.h"
+#include "store/tiles.h"
 
-#include <assert.h>
-#include <glib.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "base/compiler.h"
-#include "hdf5_schema/schema.h"
 #include "spool/shuffle.h"
-
-#define CHECK_WIDTH(id, number, name, row, ...) \
-    static_assert(sizeof(struct row) <= MAX_ROW_BYTES, #name " fits a tile");
-EVENT_TABLES(CHECK_WIDTH)
 
 /* A tile's plane for each value. */
 static char constants[UINT8_MAX + 1][TILE_ROWS];
@@ -34,13 +27,15 @@ static struct tiles *allocate(const struct tiles *head)
     return tiles;
 }
 
-struct tiles *tiles_new(const char *planes, size_t stride, size_t rows, size_t row_bytes)
+struct tiles *tiles_new(const struct planes *planes)
 {
+    const size_t rows = planes->rows;
+    const size_t row_bytes = planes->row_bytes;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_constants);
     struct tiles head = {rows, row_bytes, .varying = 0};
     for (size_t plane = 0, last = row_bytes; plane < row_bytes; plane++) {
-        const char *bytes = planes + plane * stride;
+        const char *bytes = planes->list[plane];
         head.values[plane] = (uint8_t)*bytes;
         head.planes[memcmp(bytes, bytes + 1, rows - 1) ? head.varying++ : --last] = (uint8_t)plane;
     }
@@ -49,9 +44,9 @@ struct tiles *tiles_new(const char *planes, size_t stride, size_t rows, size_t r
     size_t row = 0;
     for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
         for (size_t i = 0; i < head.varying; i++, to += TILE_ROWS)
-            memcpy(to, planes + head.planes[i] * stride + row, TILE_ROWS);
+            memcpy(to, planes->list[head.planes[i]] + row, TILE_ROWS);
     for (size_t i = 0; row < rows && i < head.varying; i++, to += TILE_ROWS)
-        memcpy(to, planes + head.planes[i] * stride + row, rows - row);
+        memcpy(to, planes->list[head.planes[i]] + row, rows - row);
     return tiles;
 }
 
