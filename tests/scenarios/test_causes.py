@@ -1,10 +1,13 @@
 """Waits, the critical path, efficiency and findings, on jobs whose every time is known."""
+import json
+import os
 import random
 
 import pytest
 from analysed import added_up, matching, tables
+from launch import MERGE
 from simulated import LATENCY, WORLD, Job
-from support import MS, NONE, merge, table
+from support import COLLECTIVE, MS, NONE, merge, run, table
 
 US = 1000
 
@@ -60,6 +63,32 @@ def test_a_long_run_adds_up_to_the_nanosecond():
     assert added_up(waits, "wait_ns", "cause_rank", "cause") == {(3, "assemble"): 480_000 * MS}
     assert added_up(path, "time_ns", "name") == {
         "assemble": 200_000 * MS, "solve": 200_000 * MS, "MPI_Allreduce": 20_000 * LATENCY}
+
+
+def test_many_ranks_are_blamed_alike_on_one_core_and_on_all():
+    job = Job(300)
+    for late in (7, 123, 299):
+        for rank in job:
+            rank.work("assemble", (2 + (rank.number == late)) * MS)
+            rank.work("solve", MS)
+        job.collective()
+    job.write(repeats=100, chunk=500)
+    reports = [json.loads(run(*prefix, MERGE, "--format", "json").stdout)
+               for prefix in ([], ["taskset", "-c", min(os.sched_getaffinity(0))])]
+    assert reports[0] == reports[1]
+    assert added_up(reports[0]["waits"], "wait_ns", "cause_rank", "cause") == {
+        (late, "assemble"): 100 * 299 * MS for late in (7, 123, 299)}
+
+
+def test_waits_that_far_outnumber_the_steps_of_work_all_count():
+    job = Job(8)
+    job[0].work("late", MS)
+    for rank in job:
+        rank.tables["mpi"].append((rank.now, job[0].now - rank.now, rank.path("mpi", "MPI_Barrier"),
+                                   0, COLLECTIVE, 0, 0, NONE, NONE, WORLD))
+        rank.now = job[0].now
+    job.write(repeats=20_000)
+    assert blamed() == {("collective", "MPI_Barrier", "1-7", 0, "late"): 7 * 20_000 * MS}
 
 
 def test_two_causes_share_a_wait():

@@ -2,9 +2,9 @@
 import random
 
 import pytest
-from analysed import added_up, pairs, tables
-from simulated import LATENCY, Job
-from support import MS, table
+from analysed import added_up, matching, pairs, tables
+from simulated import LATENCY, WORLD, Job
+from support import ANY, COMPLETES, MS, POSTS, RECEIVE, table
 
 
 def skewed_job(seed, hosts, ranks_per_host=2):
@@ -94,6 +94,47 @@ def test_where_the_drift_is_not_steady_receives_are_put_off():
     found = pairs()[1]
     assert len(found) == 200 and all(pair.ended >= pair.sent for pair in found)
     assert table("clocks")[1]["error_ns"] > 250_000
+
+
+@pytest.mark.parametrize("hosts", ["00001111", "01010101", "00110012", "00-01111"])
+def test_each_message_between_hosts_is_one_bound_wherever_the_ranks_are(hosts):
+    chance = random.Random(hosts)
+    job = Job(len(hosts))
+    traced = [rank for rank, host in enumerate(hosts) if host != "-"]
+    for rank in traced:
+        job[rank].host, job[rank].offset = f"node{hosts[rank]}", int(hosts[rank]) * 300 * MS
+    bounds = dict.fromkeys((job[rank].host for rank in traced), 0)
+    for _ in range(500):
+        sender, receiver = chance.sample(traced, 2)
+        request = job[receiver].post(RECEIVE, chance.choice([sender, ANY]), chance.choice([0, ANY]))
+        sent = job[sender].send(receiver)
+        job[receiver].call("MPI_Wait", (RECEIVE | COMPLETES, 8, request, sender, 0, WORLD),
+                           until=sent + LATENCY)
+        for rank in (sender, receiver):
+            bounds[job[rank].host] += hosts[sender] != hosts[receiver]
+    job.write(untraced=[hosts.find("-")])
+    assert added_up(table("clocks"), "bounds", "host") == bounds
+    assert matching() == {"send": (500, 0), "receive": (500, 0)}
+
+
+def test_a_receive_within_the_host_that_reaches_into_a_pause_does_not_shift_the_others():
+    job = Job(3)
+    job[2].host = "node1"
+    job.message(2, 1)
+    job[1].post(RECEIVE, 0)
+    job[0].send(1)
+    # In the pause, that receive ends and a wildcard begins, so posts and ends look balanced.
+    off = job[1].now
+    job[1].now += MS
+    job[1].tables["switches"] = [(0, 1), (off, 0), (job[1].now, 2)]
+    job[1].tables["skipped"] = [(job[1].now, 1, WORLD, 0, 0, RECEIVE | COMPLETES, 0, 0),
+                                (job[1].now, 1, WORLD, ANY, 0, RECEIVE | POSTS, 0, 0)]
+    job[2].send(1)
+    job[1].call("MPI_Wait", (RECEIVE | COMPLETES, 8, 99, 2, 0, WORLD))
+    for _ in range(5):
+        job.message(2, 1)
+    job.write()
+    assert [row["bounds"] for row in table("clocks")] == [1, 1]
 
 
 def test_ranks_on_one_host_are_left_as_they_are():

@@ -80,6 +80,18 @@ def test_a_quiet_threads_rows_stand_far_from_their_time():
     assert sent_at() == truth
 
 
+def test_a_table_that_compresses_well_at_first_and_then_badly():
+    job = Job(2)
+    chance = random.Random(0)
+    truth = pass_messages(job, 1000)
+    for _ in range(30_000):
+        job[0].now += chance.getrandbits(30)
+        truth |= pass_messages(job, 1, size=chance.getrandbits(44))
+    job.write(chunk=1000)
+    assert matching() == {"send": (31_000, 0), "receive": (31_000, 0)}
+    assert sent_at() == truth
+
+
 def test_threads_that_receive_at_once_get_the_sends_that_fit():
     job = Job(2)
     job[1].thread = 1

@@ -9,6 +9,7 @@
 #include "spool/planes.h"
 #include "spool/shuffle.h"
 #include "store/inflate.h"
+#include "store/tiles.h"
 
 static char *random_bytes(size_t count, uint64_t variety)
 {
@@ -40,6 +41,37 @@ TEST(shuffle_is_a_transposition_at_any_width_and_length)
         free(planes);
         free(rows);
     }
+}
+
+TEST(tiles_give_back_any_stretch_of_rows_and_keep_only_planes_that_vary)
+{
+    struct planes planes = {0};
+    for (int round = 0; round < 200; round++) {
+        size_t width = 16 + random_below(MAX_ROW_BYTES - 15);
+        size_t count = 2 + random_below(UINT64_C(5) * TILE_ROWS);
+        char *rows = random_bytes(count * width, 256);
+        size_t varying = 0;
+        for (size_t byte = 0; byte < width; byte++) {
+            /* Constant, or so but for the last row, or random. */
+            uint64_t kind = random_below(3);
+            for (size_t row = 1; kind < 2 && row < count; row++)
+                rows[row * width + byte] = rows[byte];
+            rows[(count - 1) * width + byte] = (char)(rows[byte] ^ (kind > 0));
+            varying += kind > 0;
+        }
+        assert_null(batch_decode(&(struct batch){count, width, count, .stored = rows}, &planes));
+        g_autofree struct tiles *whole = tiles_new(&planes);
+        assert_int_equal(whole->varying, varying);
+        size_t first = random_below(count) / TILE_ROWS * TILE_ROWS;
+        g_autofree struct tiles *part = tiles_copy(whole, first, count - first);
+        for (size_t row = first; row < count; row += TILE_ROWS) {
+            char back[TILE_ROWS * MAX_ROW_BYTES];
+            assert_int_equal(tiles_unpack(part, row - first, back), MIN(TILE_ROWS, count - row));
+            assert_memory_equal(back, rows + row * width, MIN(TILE_ROWS, count - row) * width);
+        }
+        free(rows);
+    }
+    g_free(planes.data);
 }
 
 TEST(deflate_fits_its_bound_and_inflates_only_if_whole)
@@ -139,6 +171,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shuffle_is_a_transposition_at_any_width_and_length),
+        cmocka_unit_test(tiles_give_back_any_stretch_of_rows_and_keep_only_planes_that_vary),
         cmocka_unit_test(deflate_fits_its_bound_and_inflates_only_if_whole),
         cmocka_unit_test(planes_of_any_kind_in_any_order_fit_the_bound_and_inflate),
         cmocka_unit_test(the_checksum_is_the_standard_one),
