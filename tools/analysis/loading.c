@@ -58,19 +58,33 @@ static void sort_planes(const struct loading *loading, struct planes *planes)
     }
 }
 
+static void free_planes(void *planes)
+{
+    g_free(((struct planes *)planes)->data);
+    g_free(planes);
+}
+
+/* Each thread keeps its own, so that they stay in its core's cache. */
+static struct planes *own_planes(void)
+{
+    static GPrivate planes = G_PRIVATE_INIT(free_planes);
+    if (!g_private_get(&planes))
+        g_private_set(&planes, g_new0(struct planes, 1));
+    return g_private_get(&planes);
+}
+
 static void load(struct chore *chore)
 {
-    /* Kept, so that it stays in this core's cache. */
-    static _Thread_local struct planes planes;
+    struct planes *planes = own_planes();
     struct loading *loading = (struct loading *)chore;
     const struct batch *batch = &loading->batch;
-    loading->damage = batch_decode(batch, &planes);
+    loading->damage = batch_decode(batch, planes);
     g_free(batch->stored);
     if (loading->damage)
         return;
     if (!loading->is_in_order)
-        sort_planes(loading, &planes);
-    loading->tiles = tiles_new(&planes);
+        sort_planes(loading, planes);
+    loading->tiles = tiles_new(planes);
 }
 
 static _Atomic unsigned started;
