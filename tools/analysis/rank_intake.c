@@ -10,7 +10,10 @@
 #include "base/clock.h"
 
 enum {
-    MAX_TREE_DEPTH = 1024
+    MAX_TREE_DEPTH = 1024,
+    /* Stored traces may hold switches that threads made at once, and timed a little out of order.
+     */
+    MAX_SWITCH_LAG_NS = 1000000,
 };
 
 /* The year 2116. */
@@ -116,14 +119,27 @@ static bool take_process(struct rank_state *state, const struct definitions *def
     return true;
 }
 
+static bool put_in_order(GArray *switches)
+{
+    struct switch_row *rows = (struct switch_row *)switches->data;
+    for (size_t i = 0; i < switches->len; i++) {
+        int64_t last_ns = i ? rows[i - 1].time_ns : 0;
+        if (!is_sound_time(rows[i].time_ns) || rows[i].time_ns < last_ns - MAX_SWITCH_LAG_NS)
+            return false;
+        rows[i].time_ns = MAX(rows[i].time_ns, last_ns);
+    }
+    return true;
+}
+
 static bool take_view(struct rank_state *state)
 {
     struct builder *builder = state->builder;
     struct profile *profile = builder->profile;
     struct rank_profile *rank = rank_of(state);
     GArray *switches = rank->kept[TABLE_SWITCHES];
-    if (!view_init(&rank->view, builder->selection, switches, rank->origin_ns))
+    if (!put_in_order(switches))
         return trace_damaged(builder->trace, state->rank, TABLE_SWITCHES, "its times do not rise");
+    view_init(&rank->view, builder->selection, switches, rank->origin_ns);
     if (switches->len > 0)
         profile_add_loss(profile, state->rank,
                          "events outside the captures, where recording was off", 0);

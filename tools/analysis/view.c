@@ -4,8 +4,6 @@
 
 /* Beyond any event, and yet safe to subtract. */
 #define FOREVER_NS (INT64_C(1) << 61)
-/* Stored traces may hold switches that threads made at once, and timed a little out of order. */
-#define MAX_SWITCH_LAG_NS 1000000
 
 static struct hole *hole_at(const GArray *holes, size_t index)
 {
@@ -26,25 +24,18 @@ static void add_hole(GArray *holes, int64_t from_ns, int64_t to_ns)
     g_array_append_val(holes, hole);
 }
 
-bool view_init(struct view *view, const struct selection *selection, GArray *switches,
+void view_init(struct view *view, const struct selection *selection, const GArray *switches,
                int64_t origin_ns)
 {
     GArray *holes = g_array_new(false, false, sizeof(struct hole));
     *view = (struct view){selection->from_ns, selection->to_ns, holes, g_array_ref(holes)};
     if (switches->len == 0 && selection->capture > 1)
         add_hole(holes, -FOREVER_NS, FOREVER_NS);
-    struct switch_row *rows = (struct switch_row *)switches->data;
-    for (size_t i = 0; i < switches->len; i++) {
-        int64_t last_ns = i ? rows[i - 1].time_ns : 0;
-        if (rows[i].time_ns < MAX(last_ns - MAX_SWITCH_LAG_NS, 0) || rows[i].time_ns > FOREVER_NS)
-            return false;
-        rows[i].time_ns = MAX(rows[i].time_ns, last_ns);
-    }
+    const struct switch_row *rows = (const struct switch_row *)switches->data;
     for (size_t i = 0; i < switches->len; i++)
         if (!rows[i].capture || (selection->capture && rows[i].capture != selection->capture))
             add_hole(holes, i ? rows[i].time_ns - origin_ns : -FOREVER_NS,
                      i + 1 < switches->len ? rows[i + 1].time_ns - origin_ns : FOREVER_NS);
-    return true;
 }
 
 void view_destroy(struct view *view)

@@ -17,9 +17,8 @@ struct view {
     GArray *untimed;    /* those, and the frames whose timing counters have spoilt */
 };
 
-/* False if the switches, on a clock that read `origin_ns` at the start, are damaged. Their times
- * never fall afterwards. */
-bool view_init(struct view *view, const struct selection *selection, GArray *switches,
+/* The switches are in order, on a clock that read `origin_ns` at the start. */
+void view_init(struct view *view, const struct selection *selection, const GArray *switches,
                int64_t origin_ns);
 void view_destroy(struct view *view);
 
