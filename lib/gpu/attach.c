@@ -72,9 +72,12 @@ static const char *load_module(void)
     return obstacle;
 }
 
+static _Atomic bool was_called;
+
 static void attach(void)
 {
     UNDISTURBED();
+    was_called = true;
     const char *obstacle = load_module();
     if (!obstacle)
         return;
@@ -109,11 +112,16 @@ static int is_named(struct dl_phdr_info *object, size_t size, void *part)
     return strstr(object->dlpi_name, part) != NULL;
 }
 
-void gpu_note_absent_driver(void)
+void gpu_note_absence(void)
 {
     UNDISTURBED();
-    if (recorder_is_running() && recorder_wants(CHANNEL_CUDA) &&
-        !dl_iterate_phdr(is_named, "libcuda.so") &&
+    if (!recorder_is_running())
+        return;
+    bool is_wanted = recorder_wants(CHANNEL_CUDA);
+    if (is_wanted && !dl_iterate_phdr(is_named, "libcuda.so") &&
         (dl_iterate_phdr(is_named, "libcudart") || program_has_kernels()))
         recorder_note_gap("GPU work: the program uses CUDA, but no NVIDIA driver was loaded");
+    else if (*recorder_settings()->metrics && !was_called)
+        recorder_note_gap(is_wanted ? "GPU counters: the program never started CUDA"
+                                    : "GPU counters: ASYNC_TRACE leaves out cuda");
 }

@@ -4,5 +4,6 @@
 /* For the driver to call as it starts. */
 int gpu_attach(void);
 
-/* At exit: notes it if the program holds GPU code, but found no driver. */
-void gpu_note_absent_driver(void);
+/* At exit: notes it if the program holds GPU code, but found no driver, or if counters were asked
+ * for and CUDA never started. */
+void gpu_note_absence(void);

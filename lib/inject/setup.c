@@ -59,5 +59,5 @@ __attribute__((destructor)) static void note_obstacles(void)
         if (*it->obstacle)
             recorder_note_gap(it->obstacle);
         else if (it->channel == CHANNEL_CUDA)
-            gpu_note_absent_driver();
+            gpu_note_absence();
 }

@@ -152,3 +152,10 @@ def test_a_command_lists_what_a_chip_offers():
     found = run(METRICS, "sm__throughput", LD_LIBRARY_PATH=BUILD / "tests/double").stdout
     assert found.startswith("# Chip G")
     assert "| sm__throughput | throughput | percent |" in found
+
+
+@pytest.mark.parametrize("channels, cause", [("1", "the program never started CUDA"),
+                                             ("range", "ASYNC_TRACE leaves out cuda")])
+def test_the_report_says_why_a_run_without_cuda_has_no_counters(channels, cause):
+    script("push work pop", ASYNC_TRACE=channels, ASYNC_TRACE_METRICS=BYTES)
+    assert [row["what"] for row in table("missing")] == [f"GPU counters: {cause}"]
