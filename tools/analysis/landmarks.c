@@ -11,7 +11,7 @@ struct landmarks *landmarks_new(const size_t batches[EVENT_TABLE_COUNT], const G
         landmarks->batches[table] = g_array_new(false, false, sizeof(struct batch_mark));
         for (size_t i = batches[table]; i > 0; i--)
             g_array_append_vals(landmarks->batches[table],
-                                &(struct batch_mark){INT64_MAX, INT64_MIN}, 1);
+                                &(struct batch_mark){INT64_MAX, INT64_MIN, INT64_MIN}, 1);
     }
     for (uint32_t path = 1; path < nodes->len; path++) {
         const struct entry *entry = ((const struct node *)nodes->pdata[path])->entry;
@@ -70,16 +70,21 @@ static bool note_others(struct batch_mark *mark, enum table_id table, const char
 {
     const size_t row_bytes = schema[table].row_bytes;
     const bool is_launched = table == TABLE_KERNELS || table == TABLE_COPIES;
-    bool is_in_order = !is_launched;
+    bool is_in_order = true;
     struct batch_mark seen = *mark;
     for (const char *row = rows; row < rows + count * row_bytes; row += row_bytes) {
         const struct event *event = (const struct event *)row;
         is_in_order &= event->start_ns > seen.last_ns;
-        seen = (struct batch_mark){MIN(seen.first_ns, event->start_ns), event->start_ns};
-        if (is_launched)
-            seen.first_ns = MIN(seen.first_ns, launch_ns(event, queued_ns(table, event)));
+        seen.last_ns = event->start_ns;
+        seen.first_ns = MIN(seen.first_ns, event->start_ns);
+        if (is_launched) {
+            int64_t ns = launch_ns(event, queued_ns(table, event));
+            is_in_order &= ns >= seen.last_launch_ns;
+            seen.last_launch_ns = ns;
+            seen.first_ns = MIN(seen.first_ns, ns);
+        }
     }
-    mark->first_ns = seen.first_ns;
+    *mark = seen;
     return is_in_order;
 }
 

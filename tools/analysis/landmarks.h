@@ -9,6 +9,7 @@
 struct batch_mark {
     int64_t first_ns; /* no row starts, or is launched, earlier */
     int64_t last_ns;  /* the last row's start; INT64_MAX if they may be out of order */
+    int64_t last_launch_ns;
 };
 
 struct landmarks {

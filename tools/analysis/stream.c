@@ -248,7 +248,7 @@ static void open_window(struct stream *stream, struct part *part, int64_t limit_
 
 const struct event *stream_refill(struct stream *stream)
 {
-    while (stream->parts && !stream->has_failed && !g_sequence_is_empty(stream->parts)) {
+    while (!stream->has_failed && !g_sequence_is_empty(stream->parts)) {
         GSequenceIter *first = g_sequence_get_begin_iter(stream->parts);
         GSequenceIter *second = g_sequence_iter_next(first);
         struct part *part = g_sequence_get(first);

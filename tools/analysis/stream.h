@@ -15,8 +15,8 @@ struct stream {
     size_t part_bytes;
 
     struct group *group;
-    size_t whole_batches; /* how many have been loaded to their end */
-    GSequence *parts;
+    size_t whole_batches;   /* how many have been loaded to their end */
+    GSequence *parts;       /* NULL at the end */
     const char *next, *end; /* rows of the first part that nothing else comes before */
     size_t row_bytes;
 };
@@ -30,8 +30,9 @@ const struct event *stream_refill(struct stream *stream);
 /* The next row, good until the one after it is asked for; NULL at the end or on failure. */
 static inline const struct event *stream_peek(struct stream *stream)
 {
-    return likely(stream->next != stream->end) ? (const struct event *)stream->next
-                                               : stream_refill(stream);
+    if (likely(stream->next != stream->end))
+        return (const struct event *)stream->next;
+    return stream->parts ? stream_refill(stream) : NULL;
 }
 
 static inline const struct event *stream_next(struct stream *stream)
