@@ -31,12 +31,14 @@ def traced_by_both(ranks, *command):
     return next(Path().glob("*_trace/*.otf2"))
 
 
-def stencil(ranks, events):
-    """Each step of a rank is a range, a halo exchange and an Allreduce; 64 ranks to a host."""
+def stencil(ranks, events, host_of=lambda rank: rank // 64):
+    """Each step of a rank is a range, a halo exchange and an Allreduce."""
     job = Job(ranks)
+    for rank in job:
+        host = host_of(rank.number)
+        rank.host, rank.offset, rank.drift = f"node{host}", host * 300_000, host % 8 * 12e-6
     for step in range(4):
         for rank in job:
-            rank.host = f"node{rank.number // 64}"
             rank.work("compute", 100_000 + (rank.number * 7919 + step * 104_729) % 20_011)
         job.exchange(1 if step % 2 else -1)
         job.collective()
@@ -54,10 +56,13 @@ def causes():
         process["host"] = process["boot_id"] = "another"
         trace["ranks/1/process"][0] = process
     against_otf2("LAMMPS as if on two hosts", archive)
-    for ranks, events, where in ((64, 5_000_000, ""), (512, 20_000_000, " and 8 hosts")):
-        stencil(ranks, events)
+    for where, *job in (("64 ranks", 64, 5_000_000),
+                        ("512 ranks and 8 hosts", 512, 20_000_000),
+                        ("512 ranks dealt to 8 hosts in turn", 512, 20_000_000, lambda n: n % 8),
+                        ("8 ranks, each on its own host", 8, 10_000_000, lambda n: n)):
+        stencil(*job)
         execute([EXPORT, "-o", "out.otf2"])
-        against_otf2(f"a generated stencil on {ranks} ranks{where}", "out.otf2")
+        against_otf2(f"a generated stencil on {where}", "out.otf2")
     clean()
 
 
