@@ -28,7 +28,7 @@ struct team *team_join(struct replay *replay, struct key key, uint32_t size)
 static void retire(struct replay *replay, struct instance *instance)
 {
     const struct list *attendances = &instance->attendances;
-    if (attendances->count && !instance->team->is_spoilt)
+    if (replay->observer.collective && attendances->count && !instance->team->is_spoilt)
         replay->observer.collective(replay->observer.context, attendances->items,
                                     attendances->count);
     instance->attendances.count = instance->sleepers.count = 0;
