@@ -28,6 +28,7 @@ struct host {
     const struct rank_profile *rank; /* any of its ranks */
     int64_t from_ns, to_ns;
     GPtrArray *pairs;
+    struct pair *recent[2]; /* those that it was last given a bound in: with a hub, and otherwise */
     /* In the collective at hand. */
     uint64_t collective;
     int64_t gave_ns, took_ns, entered_ns;
@@ -46,7 +47,6 @@ struct alignment {
     struct host *hosts;
     uint32_t count;
     struct map pairs;
-    struct pair *last_pair;
     uint64_t collectives;
     uint32_t present_count;
     uint32_t *present; /* the hosts of the collective at hand */
@@ -64,25 +64,26 @@ static struct key pair_key(uint32_t a, uint32_t b)
     return (struct key){MIN(a, b), MAX(a, b)};
 }
 
-ALWAYS_INLINE void add_bound(struct alignment *alignment, uint32_t from, int64_t sent_ns,
-                             uint32_t to, int64_t entered_ns, int64_t left_ns)
+/* `recent` is the place that is likely to hold the pair already. */
+ALWAYS_INLINE void add_bound(struct alignment *alignment, struct pair **recent, uint32_t from,
+                             int64_t sent_ns, uint32_t to, int64_t entered_ns, int64_t left_ns)
 {
     if (from == to || sent_ns == INT64_MIN || left_ns == INT64_MAX)
         return;
-    struct pair *pair = alignment->last_pair;
-    if (!pair || !key_equal(pair->link.key, pair_key(from, to)))
-        pair = alignment->last_pair =
-            map_obtain(&alignment->pairs, pair_key(from, to), sizeof *pair);
-    bounds_add(&pair->ways[from > to], (struct bound){from < to ? sent_ns : left_ns,
-                                                      left_ns - sent_ns, left_ns - entered_ns});
+    if (!*recent || !key_equal((*recent)->link.key, pair_key(from, to)))
+        *recent = map_obtain(&alignment->pairs, pair_key(from, to), sizeof **recent);
+    bounds_add(
+        &(*recent)->ways[from > to],
+        (struct bound){from < to ? sent_ns : left_ns, left_ns - sent_ns, left_ns - entered_ns});
 }
 
 static void take_message(void *context, const struct message *message)
 {
     struct alignment *alignment = context;
     const uint32_t *hosts = alignment->clocks->of_rank;
-    add_bound(alignment, hosts[message->sent.rank], message->sent.ns, hosts[message->received.rank],
-              message->received.ns, message->received_end_ns);
+    uint32_t to = hosts[message->received.rank];
+    add_bound(alignment, &alignment->hosts[to].recent[1], hosts[message->sent.rank],
+              message->sent.ns, to, message->received.ns, message->received_end_ns);
 }
 
 static void gather_hosts(struct alignment *alignment, const struct attendance *members,
@@ -108,10 +109,11 @@ static void gather_hosts(struct alignment *alignment, const struct attendance *m
     }
 }
 
-static void tie(struct alignment *alignment, uint32_t from, uint32_t to)
+ALWAYS_INLINE void tie(struct alignment *alignment, struct pair **recent, uint32_t from,
+                       uint32_t to)
 {
     const struct host *taker = &alignment->hosts[to];
-    add_bound(alignment, from, alignment->hosts[from].gave_ns, to, taker->entered_ns,
+    add_bound(alignment, recent, from, alignment->hosts[from].gave_ns, to, taker->entered_ns,
               taker->took_ns);
 }
 
@@ -136,12 +138,13 @@ static void take_collective(void *context, const struct attendance *members, siz
         }
     }
     for (size_t i = 0; hub != UINT32_MAX && i < alignment->present_count; i++) {
-        tie(alignment, hub, present[i]);
-        tie(alignment, present[i], hub);
+        struct pair **recent = alignment->hosts[present[i]].recent;
+        tie(alignment, recent, hub, present[i]);
+        tie(alignment, recent, present[i], hub);
         if (last != hub && present[i] != hub &&
             (alignment->pairs.count < (size_t)EXTRA_PAIRS_PER_HOST * alignment->count ||
              map_find(&alignment->pairs, pair_key(last, present[i]))))
-            tie(alignment, last, present[i]);
+            tie(alignment, recent + 1, last, present[i]);
     }
 }
 

@@ -66,7 +66,7 @@ static struct instance *find_instance(struct replay *replay, struct team *team, 
 {
     struct key key = {(uintptr_t)team, number};
     struct instance *instance = map_find(&replay->instances, key);
-    if (instance)
+    if (likely(instance))
         return instance;
     if (unlikely(replay->instances.count >= replay->instance_limit))
         sweep_instances(replay);

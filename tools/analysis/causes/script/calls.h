@@ -206,6 +206,8 @@ ALWAYS_INLINE void take_row(struct scribe *scribe, struct task *task, const stru
         end_request(scribe, task, row, FLAG_RECEIVE | FLAG_COMPLETES);
     else if (flags == (FLAG_SEND | FLAG_POSTS))
         post_message(scribe, task, row, SENDING, FLAG_SEND | FLAG_POSTS, has_chains);
+    else if (flags == (FLAG_SEND | FLAG_COMPLETES) && !has_chains)
+        return;
     else if (flags == (FLAG_SEND | FLAG_COMPLETES))
         end_request(scribe, task, row, FLAG_SEND | FLAG_COMPLETES);
     else if (flags == FLAG_SEND)
