@@ -11,7 +11,7 @@ struct docket {
 };
 
 enum {
-    DOCKETS = 4
+    DOCKETS = 2
 };
 
 struct dockets {
