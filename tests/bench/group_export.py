@@ -1,4 +1,5 @@
 """kprof-export and kprof-diff, on small and large traces."""
+import os
 import shutil
 import statistics
 from pathlib import Path
@@ -23,10 +24,12 @@ def traces():
 def writing(command):
     """The median time of a command whose output, out*, is not there yet; and that output's size."""
     times = []
-    for _ in range(3):
+    for _ in range(5):
         shutil.rmtree("out", ignore_errors=True)
         for path in Path().glob("out.*"):
             path.unlink()
+        # The kernel would else write out the last output on one of the same cores.
+        os.sync()
         times.append(execute(command).wall)
     return statistics.median(times), sum(
         path.stat().st_size for path in (*Path().glob("out.*"), *Path().glob("out/*")))
