@@ -124,7 +124,7 @@ static bool put_in_order(GArray *switches)
     struct switch_row *rows = (struct switch_row *)switches->data;
     for (size_t i = 0; i < switches->len; i++) {
         int64_t last_ns = i ? rows[i - 1].time_ns : 0;
-        if (!is_sound_time(rows[i].time_ns) || rows[i].time_ns < last_ns - MAX_SWITCH_LAG_NS)
+        if (rows[i].time_ns < MAX(last_ns - MAX_SWITCH_LAG_NS, 0) || rows[i].time_ns > FOREVER_NS)
             return false;
         rows[i].time_ns = MAX(rows[i].time_ns, last_ns);
     }

@@ -2,9 +2,6 @@
 
 #include "common/compare.h"
 
-/* Beyond any event, and yet safe to subtract. */
-#define FOREVER_NS (INT64_C(1) << 61)
-
 static struct hole *hole_at(const GArray *holes, size_t index)
 {
     return &g_array_index(holes, struct hole, index);

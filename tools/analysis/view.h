@@ -5,6 +5,9 @@
 #include "analysis/selection.h"
 #include "hdf5_schema/schema.h"
 
+/* Beyond any event, and yet safe to subtract. */
+#define FOREVER_NS (INT64_C(1) << 61)
+
 struct hole {
     int64_t from_ns, to_ns;
     int64_t before_ns; /* the length of all earlier holes */
