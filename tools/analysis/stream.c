@@ -139,7 +139,7 @@ static void report_damage(struct stream *stream, const char *how)
 static void unpack(struct stream *stream, struct part *part, const struct tiles *tiles,
                    size_t first)
 {
-    const uint32_t last_path = MAX(stream->rank->nodes->len, 1) - 1;
+    const size_t paths = stream->rank->nodes->len;
     const size_t row_bytes = stream->row_bytes;
     const int64_t origin_ns = stream->rank->origin_ns;
     char *end = part->rows + tiles_unpack(tiles, first, part->rows) * row_bytes;
@@ -147,19 +147,16 @@ static void unpack(struct stream *stream, struct part *part, const struct tiles 
     part->end = end;
     for (char *at = part->rows; at < end; at += row_bytes) {
         struct event *row = (struct event *)at;
-        uint64_t start_ns = (uint64_t)row->start_ns - (uint64_t)origin_ns;
-        if (likely((start_ns | (uint64_t)row->duration_ns) <= TIME_LIMIT_NS) &&
-            likely(row->path - 1 < last_path)) {
-            row->start_ns = (int64_t)start_ns;
-            continue;
-        }
-        const char *damage = event_damage(row, stream->rank->nodes->len);
-        if (damage) {
+        const char *damage = event_damage(row, paths);
+        if (unlikely(damage)) {
             report_damage(stream, damage);
             return;
         }
-        row->start_ns = held_in_limit((int64_t)start_ns);
-        row->duration_ns = held_in_limit(row->duration_ns);
+        row->start_ns -= origin_ns;
+        if (unlikely((uint64_t)(row->start_ns | row->duration_ns) > TIME_LIMIT_NS)) {
+            row->start_ns = held_in_limit(row->start_ns);
+            row->duration_ns = held_in_limit(row->duration_ns);
+        }
     }
 }
 
