@@ -197,10 +197,11 @@ static bool read_rows(const struct dataset *dataset, enum table_id table, hsize_
 bool group_read(struct group *group, enum table_id table, struct definitions *definitions)
 {
     const GArray *kept = group->stashed ? group->stashed->definitions[table] : NULL;
-    for (size_t i = 0; kept && i < kept->len; i++)
-        definitions_put(definitions, table, i, kept->data + i * schema[table].row_bytes);
-    if (kept)
+    if (kept) {
+        for (size_t i = 0; i < kept->len; i++)
+            definitions_put(definitions, table, i, kept->data + i * schema[table].row_bytes);
         return true;
+    }
     struct dataset dataset;
     h5_take_errors();
     bool ok = open_dataset(group, table, &dataset);

@@ -6,9 +6,10 @@ enum {
 
 static void hear(struct dockets *dockets, const struct docket *docket, const struct trail *trail)
 {
-    for (size_t i = 0; i < docket->count; i++) {
-        __builtin_prefetch(&docket->charges[i + 16]);
-        blame(dockets->causes, trail, &dockets->comparison, &docket->charges[i]);
+    const struct charge *charges = docket->charges.items;
+    for (size_t i = 0; i < docket->charges.count; i++) {
+        __builtin_prefetch(&charges[i + 16]);
+        blame(dockets->causes, trail, &dockets->comparison, &charges[i]);
     }
 }
 
@@ -28,10 +29,10 @@ void dockets_init(struct dockets *dockets, struct causes *causes, struct trail *
 void dockets_destroy(struct dockets *dockets)
 {
     for (size_t i = 0; i < DOCKETS; i++) {
-        g_free(dockets->ring[i].charges);
+        g_free(dockets->ring[i].charges.items);
         g_free(dockets->ring[i].trail.steps);
     }
-    g_free(dockets->open.charges);
+    g_free(dockets->open.charges.items);
     g_free(dockets->comparison.excesses);
     g_free(dockets->comparison.met);
 }
@@ -51,18 +52,7 @@ void dockets_settle(struct dockets *dockets)
 {
     dockets_await(dockets);
     hear(dockets, &dockets->open, dockets->trail);
-    dockets->open.count = 0;
-}
-
-/* Waits that add no steps would never bring a compaction about. */
-void dockets_make_room(struct dockets *dockets)
-{
-    struct docket *open = &dockets->open;
-    if (open->count > dockets->trail->limit)
-        dockets_settle(dockets);
-    else
-        open->charges =
-            g_renew(struct charge, open->charges, open->capacity = 2 * open->count + 64);
+    dockets->open.charges.count = 0;
 }
 
 void dockets_compact_trail(struct dockets *dockets, struct replay *replay)
@@ -79,7 +69,8 @@ void dockets_compact_trail(struct dockets *dockets, struct replay *replay)
     const struct docket spent = *docket;
     *docket = dockets->open;
     docket->trail = *dockets->trail;
-    dockets->open = (struct docket){spent.charges, .capacity = spent.capacity};
+    dockets->open.charges = spent.charges;
+    dockets->open.charges.count = 0;
     chore_start(&dockets->chore);
     trail_compact(dockets->trail, spent.trail.steps, replay_visit_tokens, replay);
 }

@@ -5,8 +5,7 @@
 #include "analysis/causes/blame.h"
 
 struct docket {
-    struct charge *charges;
-    size_t count, capacity;
+    struct list charges;
     struct trail trail; /* as it was; only the steps are the docket's own */
 };
 
@@ -30,14 +29,15 @@ void dockets_init(struct dockets *dockets, struct causes *causes, struct trail *
 /* After dockets_settle. */
 void dockets_destroy(struct dockets *dockets);
 
-void dockets_make_room(struct dockets *dockets);
+/* Blames all waits so far. */
+void dockets_settle(struct dockets *dockets);
 
 ALWAYS_INLINE void dockets_add(struct dockets *dockets, const struct wait *wait, int64_t ns)
 {
-    struct docket *open = &dockets->open;
-    if (unlikely(open->count == open->capacity))
-        dockets_make_room(dockets);
-    struct charge *charge = &open->charges[open->count++];
+    /* Waits that add no steps would never bring a compaction about. */
+    if (unlikely(dockets->open.charges.count > dockets->trail->limit))
+        dockets_settle(dockets);
+    struct charge *charge = list_add(&dockets->open.charges, sizeof *charge);
     prefetch_for_writing((const char *)(charge + 16));
     *charge = (struct charge){*wait, ns, dockets->trail->dropped + dockets->trail->count};
 }
@@ -46,6 +46,3 @@ void dockets_compact_trail(struct dockets *dockets, struct replay *replay);
 
 /* Until the next compaction, no other thread then reads the deeds or the activities. */
 void dockets_await(struct dockets *dockets);
-
-/* Blames all waits so far. */
-void dockets_settle(struct dockets *dockets);
